@@ -1,0 +1,1 @@
+"""tagmill turns raw corpora into Parquet tables of linguistic annotations."""

@@ -1,0 +1,1 @@
+"""Text to tags: tokenizer, networks, training, scoring, the model folder, the fast runtime."""

@@ -1,0 +1,1 @@
+"""Labelled data: file formats, tag schemes and scores."""

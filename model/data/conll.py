@@ -1,0 +1,106 @@
+"""Labelled sentences from CoNLL column files and CoNLL-U."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from tagmill.model.data.files import numbered_lines
+from tagmill.model.data.tags import SPAN_TAG, iobes, marks_spans, spans_of
+from tagmill.model.errors import InputError
+
+_BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
+_CONLLU_ID = re.compile(r"\d+([-.]\d+)?")
+_CONLLU_WIDTH, _XPOS = 10, 5
+_SEPARATOR = re.compile(r"[ \t]+")
+
+Row = tuple[int, list[str]]  # A line's number and its columns.
+
+
+@dataclass(frozen=True)
+class LabelledSentence:
+    words: list[str]
+    tags: list[str]  # IOBES for a task of spans, whatever the file's scheme
+    spaces: list[bool]  # whether a space follows each word
+
+
+def read_conll(path: Path, task: str, column: int | None = None) -> list[LabelledSentence]:
+    """Read the words and one task's tags. `column` counts from 1.
+
+    By default tags come from XPOS in CoNLL-U. In a column file they come from the second column
+    for `pos`, the third for `chunk`, and the last otherwise.
+    """
+    lines = list(numbered_lines(path))
+    first = next((line for _, line in lines if line.strip() and line[0] != "#"), "").split("\t")
+    is_conllu = len(first) >= _CONLLU_WIDTH and _CONLLU_ID.fullmatch(first[0]) is not None
+    blocks = list(_blocks(lines, is_conllu))
+    if not blocks:
+        raise InputError(f"{path}: no labelled sentences. Expected one word and its tags a line.")
+
+    first_line, first = blocks[0][0]
+    width = len(first)
+    if column is None:
+        column = _XPOS if is_conllu else min(width, {"pos": 2, "chunk": 3}.get(task, width))
+    if not 2 <= column <= width:
+        raise InputError(
+            f"{path}, line {first_line}: {width} column(s), so no tags in column {max(column, 2)}. "
+            "Expected a word and its tags, separated by spaces or tabs."
+        )
+    sentences = []
+    for block in blocks:
+        for number, row in block:
+            if len(row) != width:
+                raise InputError(
+                    f"{path}, line {number}: {len(row)} columns, but line {first_line} has {width}."
+                )
+        rows, spaces = _conllu_words(block) if is_conllu else (block, [True] * len(block))
+        words = [_unescape(row[1 if is_conllu else 0]) for _, row in rows]
+        if words:
+            sentences.append(LabelledSentence(words, _tags(path, task, rows, column), spaces))
+    return sentences
+
+
+def _blocks(lines: Iterable[tuple[int, str]], is_conllu: bool) -> Iterator[list[Row]]:
+    block: list[Row] = []
+    for number, line in [*lines, (0, "")]:
+        line = line.strip(" \t")
+        if is_conllu and line.startswith("#"):
+            continue
+        if line and not line.startswith("-DOCSTART-"):
+            block.append((number, line.split("\t") if is_conllu else _SEPARATOR.split(line)))
+        elif block:
+            yield block
+            block = []
+
+
+def _conllu_words(block: list[Row]) -> tuple[list[Row], list[bool]]:
+    """Drop ranges and empty nodes, and tell which of the remaining words a space follows."""
+    rows, spaces = [], []
+    range_end, range_space = "", True
+    for number, row in block:
+        space = "SpaceAfter=No" not in row[_CONLLU_WIDTH - 1]
+        if "-" in row[0]:
+            range_end, range_space = row[0].partition("-")[2], space
+        elif "." not in row[0]:
+            rows.append((number, row))
+            spaces.append((range_space and row[0] == range_end) if range_end else space)
+            range_end = "" if row[0] == range_end else range_end
+    return rows, spaces
+
+
+def _tags(path: Path, task: str, rows: list[Row], column: int) -> list[str]:
+    tags = [row[column - 1] for _, row in rows]
+    if not marks_spans(task):
+        return tags
+    for (number, _), tag in zip(rows, tags, strict=True):
+        if not SPAN_TAG.fullmatch(tag):
+            raise InputError(
+                f'{path}, line {number}: "{tag}" in column {column} is not a {task} tag such as '
+                "O, B-X or I-X. Name the right column if it is another."
+            )
+    return iobes(spans_of(tags), len(tags))
+
+
+def _unescape(word: str) -> str:
+    """Undo the Penn Treebank's spellings, which no raw text has."""
+    return _BRACKETS.get(word) or word.replace("\\/", "/").replace("\\*", "*")

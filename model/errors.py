@@ -1,0 +1,23 @@
+"""Errors that a user can act on. Each message names the place, the cause and the way out."""
+
+
+class TagmillError(Exception):
+    """The work was attempted and failed."""
+
+    exit_status = 1
+
+
+class InputError(TagmillError):
+    """A file, model or option cannot be used as it was given."""
+
+    exit_status = 2
+
+
+def missing_extra(feature: str, extra: str) -> InputError:
+    return InputError(f"{feature} needs an extra. In tagmill's folder, run: pip install '.[{extra}]'")
+
+
+def cause_of(error: BaseException) -> str:
+    """Put any exception's cause in one line, without its final full stop."""
+    text = getattr(error, "strerror", None) or str(error) or type(error).__name__
+    return text.strip().splitlines()[0].rstrip(".")

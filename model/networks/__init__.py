@@ -1,0 +1,1 @@
+"""The plain torch modules: what is trained, and the reference for the fast path."""

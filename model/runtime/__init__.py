@@ -1,0 +1,1 @@
+"""The fast path: integer networks and decoders in compiled loops, without torch."""

@@ -1,0 +1,191 @@
+"""Vectors of numbers that live in registers, for use inside kernels.
+
+Numba's own vectoriser does little for loops of 20 to 300 steps and never uses int8 dot-product
+instructions. These operations emit LLVM vector code, which compiles for any processor and gives
+the same bits on each. Indices count elements of a C-contiguous array and are not checked.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import config, types
+from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
+from numba.extending import intrinsic, models, overload, register_model
+
+_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+# Lanes of the widest instruction that multiplies and adds four bytes a lane; 0 without one.
+DOT_LANES = 16 if "+avx512vnni" in _FEATURES else 8 if "+avxvnni" in _FEATURES else 0
+
+_I16, _I32 = ir.IntType(16), ir.IntType(32)
+Codegen = tuple[Any, Callable[..., Any]]  # What Numba wants of an intrinsic: signature and emitter.
+
+
+class Vector(types.Type):  # type: ignore[misc]
+    """The Numba type of `lanes` values, all int32 or all float32."""
+
+    def __init__(self, dtype: Any, lanes: int) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        super().__init__(f"Vector({dtype}, {lanes})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
+
+
+@intrinsic(prefer_literal=True)
+def load(_: Any, array: Any, index: Any, lanes: Any) -> Codegen:
+    """Read `lanes` elements of a float32, int32 or int16 array. int16 widens to int32."""
+    result = Vector(_lane_type(array.dtype), lanes.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, array, arguments[0], arguments[1], result.lanes)
+        value = builder.load(address, align=1)
+        return builder.sext(value, context.get_value_type(result))
+
+    return result(array, types.intp, lanes), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, vector: Any) -> Codegen:
+    """Write a float32 vector. Into an integer array, it is saturated and rounded."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _address(context, builder, array, arguments[0], arguments[1], vector.lanes)
+        value = arguments[2]
+        if isinstance(array.dtype, types.Integer):
+            limits = np.iinfo(array.dtype.name)
+            value = _pick(builder, ">", value, value.type(float(limits.min)))
+            value = _pick(builder, "<", value, value.type(float(limits.max)))
+            value = _call(builder, f"llvm.rint.v{vector.lanes}f32", value.type, value)
+            value = builder.fptosi(value, ir.VectorType(_I32, vector.lanes))
+            value = builder.trunc(value, address.type.pointee)
+        builder.store(value, address, align=1)
+
+    return types.none(array, types.intp, vector), emit
+
+
+@intrinsic(prefer_literal=True)
+def splat(_: Any, value: Any, lanes: Any) -> Codegen:
+    """Repeat one number in every lane."""
+    result = Vector(_lane_type(value), lanes.literal_value)
+    return result(result.dtype, lanes), lambda c, builder, s, a: _splat(builder, a[0], result.lanes)
+
+
+@intrinsic
+def to_float(_: Any, vector: Any) -> Codegen:
+    result = Vector(types.float32, vector.lanes)
+    return result(vector), lambda c, builder, s, a: builder.sitofp(a[0], c.get_value_type(result))
+
+
+@intrinsic
+def maximum(_: Any, left: Any, right: Any) -> Codegen:
+    """Take the larger float32 in each lane."""
+    return left(left, left), lambda c, builder, s, a: _pick(builder, ">", *a)
+
+
+@intrinsic
+def peak(_: Any, vector: Any) -> Codegen:
+    """Return the largest float32 of a vector, and the first lane that holds it."""
+    result = types.Tuple([types.float32, types.intp])
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        best, lanes = arguments[0], vector.lanes
+        while (half := best.type.count // 2) >= 1:
+            halves = (_lanes(builder, best, range(half)), _lanes(builder, best, range(half, 2 * half)))
+            best = _pick(builder, ">", *halves)
+        value = builder.extract_element(best, _I32(0))
+        equal = builder.fcmp_ordered("==", arguments[0], _splat(builder, value, lanes))
+        lane = builder.cttz(builder.bitcast(equal, ir.IntType(lanes)), cgutils.false_bit)
+        return context.make_tuple(builder, result, [value, builder.zext(lane, cgutils.intp_t)])
+
+    return result(vector), emit
+
+
+@intrinsic
+def dot4(_: Any, total: Any, unsigned: Any, signed: Any) -> Codegen:
+    """Add to each int32 lane the dot product of four uint8 and four int8, packed in int32 lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        if not DOT_LANES:
+            return _portable_dot4(builder, *arguments)
+        parts = []
+        for low in range(0, total.lanes, DOT_LANES):
+            part = [_lanes(builder, value, range(low, low + DOT_LANES)) for value in arguments]
+            name = f"llvm.x86.avx512.vpdpbusd.{32 * DOT_LANES}"
+            parts.append(_call(builder, name, part[0].type, *part))
+        while len(parts) > 1:
+            both = range(2 * parts[0].type.count)
+            parts = [_lanes(builder, a, both, b) for a, b in zip(parts[::2], parts[1::2], strict=True)]
+        return parts[0]
+
+    return total(total, total, total), emit
+
+
+def _portable_dot4(builder: Any, total: Any, unsigned: Any, signed: Any) -> Any:
+    """Multiply even bytes, then odd bytes, as int16: LLVM turns that into paired multiply-adds."""
+    lanes = total.type.count
+    words, wide = ir.VectorType(_I16, 2 * lanes), ir.VectorType(_I32, 2 * lanes)
+    a, b, eight = builder.bitcast(unsigned, words), builder.bitcast(signed, words), words(8)
+    even = builder.and_(a, words(255)), builder.ashr(builder.shl(b, eight), eight)
+    odd = builder.lshr(a, eight), builder.ashr(b, eight)
+    for left, right in (even, odd):
+        products = builder.mul(builder.sext(left, wide), builder.sext(right, wide))
+        pairs = (_lanes(builder, products, range(first, 2 * lanes, 2)) for first in (0, 1))
+        total = builder.add(total, builder.add(*pairs))
+    return total
+
+
+def _define_operator(symbol: Callable[[Any, Any], Any], integer: str, floating: str) -> None:
+    @intrinsic
+    def apply(_: Any, left: Any, right: Any) -> Codegen:
+        instruction = floating if left.dtype == types.float32 else integer
+        return left(left, left), lambda c, builder, s, a: getattr(builder, instruction)(*a)
+
+    @overload(symbol, jit_options={"forceinline": True})
+    def choose(left: Any, right: Any) -> Callable[[Any, Any], Any] | None:
+        def implementation(left: Any, right: Any) -> Any:
+            return apply(left, right)
+
+        return implementation if isinstance(left, Vector) else None
+
+
+_define_operator(operator.add, "add", "fadd")
+_define_operator(operator.mul, "mul", "fmul")
+
+
+def _lane_type(dtype: Any) -> Any:
+    return types.float32 if isinstance(dtype, types.Float) else types.int32
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, lanes: int) -> Any:
+    if kind.layout != "C":
+        raise TypeError("vector operations need a C-contiguous array")
+    data = context.make_array(kind)(context, builder, array).data
+    vector = ir.VectorType(context.get_data_type(kind.dtype), lanes)
+    return builder.bitcast(builder.gep(data, [index]), vector.as_pointer())
+
+
+def _lanes(builder: Any, vector: Any, picks: range | list[int], second: Any = None) -> Any:
+    mask = ir.VectorType(_I32, len(picks))(list(picks))
+    return builder.shuffle_vector(vector, vector if second is None else second, mask)
+
+
+def _splat(builder: Any, value: Any, lanes: int) -> Any:
+    one = builder.insert_element(ir.VectorType(value.type, 1)(ir.Undefined), value, _I32(0))
+    return _lanes(builder, one, [0] * lanes)
+
+
+def _pick(builder: Any, order: str, left: Any, right: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(order, left, right), left, right)
+
+
+def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    signature = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)

@@ -1,0 +1,1 @@
+"""Text as flat arrays: characters, tokens, sentences and word features."""

@@ -1,0 +1,51 @@
+"""Look-up of words by a 64-bit hash of their code points, for use inside kernels."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tagmill.model.compiled import inlined, kernel
+
+MISSING = -1
+
+
+@inlined
+def hash_points(points: np.ndarray, start: int, stop: int) -> int:
+    """Hash a range of code points to a positive number. Trained models depend on the values."""
+    state = np.uint64(0xCBF29CE484222325)
+    for i in range(np.uint32(start), np.uint32(stop)):
+        state = (state ^ np.uint64(points[i])) * np.uint64(0x9E3779B97F4A7C15)
+        state ^= state >> np.uint64(29)
+    return np.int64(state >> np.uint64(2)) + 1  # type: ignore[return-value]
+
+
+@inlined
+def find(table: np.ndarray, key: int) -> int:
+    """Return the value that `word_table` stored under a hash, or MISSING."""
+    slot = key & (len(table) - 1)
+    while table[slot, 0] != 0:
+        if table[slot, 0] == key:
+            return table[slot, 1]
+        slot = (slot + 1) & (len(table) - 1)
+    return MISSING
+
+
+def word_table(words: Sequence[str], values: Sequence[int]) -> np.ndarray:
+    """Build an open-addressing table of (hash, value) rows. A repeated word keeps its first value."""
+    points = np.frombuffer("".join(words).encode("utf-32-le"), np.int32)
+    stops = np.cumsum(np.fromiter(map(len, words), np.int64, len(words)))
+    table = np.zeros((2 << len(words).bit_length(), 2), np.int64)
+    _fill(points, stops, np.asarray(values, np.int64), table)
+    return table
+
+
+@kernel
+def _fill(points: np.ndarray, stops: np.ndarray, values: np.ndarray, table: np.ndarray) -> None:
+    for word in range(len(stops)):
+        key = hash_points(points, stops[word - 1] if word else 0, stops[word])
+        slot = key & (len(table) - 1)
+        while table[slot, 0] != 0 and table[slot, 0] != key:
+            slot = (slot + 1) & (len(table) - 1)
+        if table[slot, 0] == 0:
+            table[slot, 0] = key
+            table[slot, 1] = values[word]

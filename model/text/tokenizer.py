@@ -1,0 +1,69 @@
+"""Texts to sentences of tokens, each token an exact slice of its text."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from tagmill.model.text.characters import Characters, characters, slices
+from tagmill.model.text.lexicon import lexicon
+from tagmill.model.text.sentences import find_sentences
+from tagmill.model.text.words import find_tokens
+
+# Raise this when any text would be split differently: stored output is then redone.
+TOKENIZER_VERSION = 1
+_PART_TOKENS = 1 << 17
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """Sentences laid end to end."""
+
+    characters: Characters
+    starts: np.ndarray  # int32 [tokens], places in `characters`
+    stops: np.ndarray  # int32 [tokens]
+    bounds: np.ndarray  # int32 [sentences + 1]: sentence s is tokens bounds[s] to bounds[s + 1]
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def parts(self, size: int = _PART_TOKENS) -> Iterator["Tokens"]:
+        """Split into runs of whole sentences, of about `size` tokens each."""
+        for bounds in sentence_runs(self.bounds, size):
+            run = slice(bounds[0], bounds[-1])
+            yield Tokens(self.characters, self.starts[run], self.stops[run], bounds - bounds[0])
+
+    def sentences(self) -> list[list[str]]:
+        """Return the tokens as Python strings, which is slow."""
+        words = slices(self.characters.points, self.starts, self.stops).to_pylist()
+        return [words[low:high] for low, high in pairwise(self.bounds.tolist())]
+
+
+def tokenize(texts: Sequence[str]) -> Tokens:
+    """Split texts into sentences and tokens. No sentence spans two texts."""
+    text = characters(texts)
+    points, kinds, folded, _ = text
+    starts, stops = np.empty((2, len(points)), np.int32)
+    roles, gaps = np.empty((2, len(points)), np.uint8)
+    count = find_tokens(points, kinds, folded, lexicon(), starts, stops, roles, gaps)
+    starts, stops, bounds = starts[:count], stops[:count], np.empty(count + 1, np.int32)
+    count = find_sentences(kinds, folded, lexicon(), starts, stops, roles, gaps, bounds)
+    return Tokens(text, starts, stops, bounds[: count + 1])
+
+
+def given_tokens(sentences: Sequence[Sequence[str]]) -> Tokens:
+    """Lay out sentences that are already split into words."""
+    words = [word for sentence in sentences for word in sentence]
+    text = characters([" ".join(words)])
+    lengths = np.fromiter(map(len, words), np.int32, len(words))
+    stops = np.cumsum(lengths + 1, dtype=np.int32) + (text.origins[0] - 1)
+    bounds = np.cumsum([0, *map(len, sentences)], dtype=np.int32)
+    return Tokens(text, stops - lengths, stops, bounds)
+
+
+def sentence_runs(bounds: np.ndarray, size: int) -> Iterator[np.ndarray]:
+    """Cut sentence bounds into the fewest even runs of about `size` tokens at most."""
+    targets = np.linspace(0, bounds[-1], -(-int(bounds[-1]) // size) + 1)
+    cuts = dict.fromkeys(np.searchsorted(bounds, targets).tolist())
+    return (bounds[low : high + 1] for low, high in pairwise(cuts))

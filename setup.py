@@ -1,0 +1,50 @@
+"""Map the top-level folders into the one import namespace `tagmill`."""
+
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+FOLDERS = {
+    "tagmill": "api",
+    "tagmill.model": "model",
+    "tagmill.pretrain": "pretrain",
+    "tagmill.pipelines": "pipelines",
+    "tagmill.jobs": "jobs",
+}
+
+setup(
+    name="tagmill",
+    version="0.1.0",
+    description="Annotate whole corpora into Parquet, on a laptop, Spark or Beam.",
+    long_description=Path("README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="Apache-2.0",
+    python_requires=">=3.11",
+    package_dir=FOLDERS,
+    packages=[
+        package
+        for name, folder in FOLDERS.items()
+        for package in [name, *(f"{name}.{inner}" for inner in find_packages(folder))]
+    ],
+    package_data={"tagmill": ["py.typed"], "tagmill.model": ["bundled/*/*"]},
+    entry_points={"console_scripts": ["tagmill = tagmill._cli:main"]},
+    install_requires=[
+        "backports.zstd>=1.0; python_version < '3.14'",
+        "gensim>=4.4",
+        "numba>=0.61",
+        "numpy>=2.0",
+        "pyarrow>=18",
+        "python-dateutil>=2.9",
+        "rich>=13",
+        "safetensors>=0.4",
+        "smart_open>=7.1",
+        "torch>=2.11",
+        "typer>=0.16",
+    ],
+    extras_require={
+        "spark": ["pyspark>=4.0"],
+        "beam": ["apache-beam>=2.70"],
+        "s3": ["boto3>=1.35"],
+        "gcp": ["google-cloud-storage>=3.0"],
+    },
+)
