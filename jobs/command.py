@@ -1,0 +1,37 @@
+"""Run a command: logs to standard error, and one line and an exit status for a user's mistake."""
+
+import logging
+import sys
+from collections.abc import Callable
+
+import typer
+
+from tagmill.model.errors import TagmillError, cause_of
+
+# Options that tagmill does not know arrive among the inputs, and are handed to Beam.
+PASSES_OPTIONS = {"ignore_unknown_options": True}
+
+
+def new_app() -> typer.Typer:
+    return typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+def run_app(app: typer.Typer) -> None:
+    logger = logging.getLogger("tagmill")
+    logger.addHandler(logging.StreamHandler())
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    try:
+        app()
+    except TagmillError as error:
+        print(error, file=sys.stderr)
+        sys.exit(error.exit_status)
+    except OSError as error:
+        print(f"{error.filename or 'Storage'}: {cause_of(error)}.", file=sys.stderr)
+        sys.exit(1)
+
+
+def run_script(command: Callable[..., None], *, passes_options: bool = False) -> None:
+    app = new_app()
+    app.command(context_settings=PASSES_OPTIONS if passes_options else None)(command)
+    run_app(app)

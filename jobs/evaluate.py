@@ -1,0 +1,27 @@
+"""`tagmill evaluate`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from tagmill.jobs.command import run_script
+
+
+def evaluate(
+    file: Annotated[Path, Argument(metavar="FILE", help="CoNLL columns or CoNLL-U, gzipped or not.")],
+    task: Annotated[str, Option("--task", metavar="TASK", help="pos, chunk, ner, or your model's own.")],
+    model: Annotated[Path | None, Option(metavar="DIR", help="Default: the bundled model.")] = None,
+    column: Annotated[int | None, Option(min=2, metavar="N", help="The column of the tags, from 1.")] = None,
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Score a model on a labelled file, in percent."""
+    from tagmill.model.evaluation import evaluate as evaluate_model
+
+    figures = evaluate_model(file, task.lower(), model, column)
+    print(json.dumps(figures) if as_json else ", ".join(f"{n} {f:.2f}" for n, f in figures.items()))
+
+
+if __name__ == "__main__":
+    run_script(evaluate)

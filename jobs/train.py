@@ -1,0 +1,27 @@
+"""`tagmill train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from tagmill.jobs.command import run_script
+
+
+def train(
+    recipe: Annotated[Path, Argument(metavar="RECIPE.toml")],
+    output: Annotated[Path, Option(metavar="DIR", help="The model folder to write.")],
+    data: Annotated[
+        Path | None, Option(metavar="DIR", help="Where the labelled files are. Default: beside the recipe.")
+    ] = None,
+) -> None:
+    """Train a tagger from a recipe, and print its scores."""
+    from tagmill.model.training.train import train as train_model
+
+    for score in train_model(recipe, output, data).scores:
+        figures = ", ".join(f"{name} {figure:.2f}" for name, figure in score.figures.items())
+        print(f"{score.task} {score.split}: {figures}")
+
+
+if __name__ == "__main__":
+    run_script(train)

@@ -1,0 +1,45 @@
+"""What became of the records that were read."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
+
+from tagmill.pipelines.sources.records import Document, Item, Reject, Skip, SkippedFile
+
+
+@dataclass
+class Counts:
+    """`read` = `written` + the sums of `skipped` and `rejected`, which are by reason."""
+
+    read: int = 0
+    written: int = 0
+    skipped: dict[str, int] = field(default_factory=dict)
+    rejected: dict[str, int] = field(default_factory=dict)
+    sentences: int = 0
+    tokens: int = 0
+    skipped_files: dict[str, int] = field(default_factory=dict)
+    warnings: dict[str, int] = field(default_factory=dict)
+
+    def count_read(self, item: Item) -> None:
+        """Count what a reader yielded. `written` is counted where rows are written."""
+        self.read += isinstance(item, Document | Reject | Skip)
+        if isinstance(item, Document):
+            return
+        if isinstance(item, Reject | Skip):
+            tally, key = self.rejected if isinstance(item, Reject) else self.skipped, item.reason
+        elif isinstance(item, SkippedFile):
+            tally, key = self.skipped_files, item.reason
+        else:
+            tally, key = self.warnings, item.message
+        tally[key] = tally.get(key, 0) + 1
+
+
+def total(parts: Iterable[Counts]) -> Counts:
+    result, names = Counts(), [f.name for f in fields(Counts)]
+    for part in parts:
+        for name in names:
+            if isinstance(value := getattr(part, name), int):
+                setattr(result, name, getattr(result, name) + value)
+            else:
+                tally = getattr(result, name)
+                tally.update({key: tally.get(key, 0) + count for key, count in value.items()})
+    return result

@@ -1,0 +1,40 @@
+"""Engines schedule `process_shard`. They hold no logic of their own about rows or files."""
+
+import os
+from collections.abc import Sequence
+from importlib.util import find_spec
+from typing import Protocol
+
+from tagmill.model.errors import InputError, missing_extra
+from tagmill.pipelines.shards import Job, Shard
+from tagmill.pipelines.worker import Report
+
+_PACKAGES = {"spark": "pyspark", "beam": "apache_beam"}
+
+
+class Engine(Protocol):
+    name: str
+    workers: int  # how many to plan for
+
+    def run(self, job: Job, shards: Sequence[Shard], report: Report) -> dict[str, str]:
+        """Try every shard. Return, by shard name, why any that lacks a commit may have failed."""
+
+
+def make_engine(name: str | None, workers: int | None, pipeline_options: Sequence[str] = ()) -> Engine:
+    """Choose an engine. Under `spark-submit`, the default is Spark."""
+    name = name or ("spark" if "PYSPARK_GATEWAY_PORT" in os.environ else "local")
+    if pipeline_options and name != "beam":
+        raise InputError(f"No such option: {pipeline_options[0]}. See --help.")
+    if name in _PACKAGES and find_spec(_PACKAGES[name]) is None:
+        raise missing_extra(f"--engine {name}", name)
+    if name == "beam":
+        from tagmill.pipelines.engines.beam import BeamEngine
+
+        return BeamEngine(workers, pipeline_options)
+    if name == "spark":
+        from tagmill.pipelines.engines.spark import SparkEngine
+
+        return SparkEngine(workers)
+    from tagmill.pipelines.engines.local import LocalEngine
+
+    return LocalEngine(workers)

@@ -1,0 +1,57 @@
+"""One Beam element a shard, on any runner."""
+
+import logging
+from collections.abc import Sequence
+from functools import partial
+
+import apache_beam as beam
+from apache_beam.options.pipeline_options import PipelineOptions
+
+from tagmill.model.errors import InputError, cause_of
+from tagmill.pipelines.engines.local import usable_cores
+from tagmill.pipelines.shards import Job, Shard
+from tagmill.pipelines.worker import Report, process_shard
+
+_PLANNED_WORKERS = 32
+
+
+class BeamEngine:
+    name = "beam"
+
+    def __init__(self, workers: int | None, arguments: Sequence[str]) -> None:
+        self._arguments = list(arguments)
+        given = _checked_options(arguments)
+        self._is_local = given.get("runner") is None
+        self.workers = workers or (usable_cores() if self._is_local else _PLANNED_WORKERS)
+
+    def run(self, job: Job, shards: Sequence[Shard], report: Report) -> dict[str, str]:
+        arguments = self._arguments
+        if self._is_local:
+            # Beam's own default downloads a runner. Kernels release the GIL, so threads do well.
+            workers = min(self.workers, len(shards))
+            defaults = ["--runner=FnApiRunner", "--direct_running_mode=multi_threading"]
+            arguments = [*defaults, f"--direct_num_workers={workers}", *arguments]
+        try:
+            with beam.Pipeline(options=PipelineOptions(arguments)) as pipeline:
+                _ = (
+                    pipeline
+                    | "Shards" >> beam.Create(shards, reshuffle=False)
+                    | "Spread" >> beam.Reshuffle()  # Or one worker would take them all.
+                    | "Process" >> beam.Map(partial(process_shard, job))
+                )
+        except Exception as error:  # Each runner fails with exceptions of its own.
+            cause = str(error).strip().rpartition("\n")[2] or cause_of(error)
+            return dict.fromkeys((shard.name for shard in shards), f"Beam failed ({cause})")
+        return {}
+
+
+def _checked_options(arguments: Sequence[str]) -> dict[str, object]:
+    """Beam only warns of an option that it does not know, such as a misspelling of one of ours."""
+    logging.getLogger("apache_beam.options.pipeline_options").setLevel(logging.ERROR)
+    known = PipelineOptions([]).get_all_options()
+    given: dict[str, object] = PipelineOptions(list(arguments)).get_all_options(
+        drop_default=True, retain_unknown_options=True
+    )
+    if unknown := [name for name in given if name not in known]:
+        raise InputError(f"No such option in tagmill or Beam: --{unknown[0]}. See --help.")
+    return given

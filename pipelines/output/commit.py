@@ -1,0 +1,46 @@
+"""The commit record: which bytes of which inputs a shard's three files hold."""
+
+import json
+from dataclasses import asdict, dataclass
+
+from tagmill.model.errors import InputError
+from tagmill.model.typed import parse_as
+from tagmill.pipelines.counts import Counts
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class CommittedPiece:
+    input: str
+    size: int
+    version: str
+    start: int
+    stop: int
+    origins: list[str]  # the raw inputs behind an input that is itself tagmill's output
+    counts: Counts
+
+
+@dataclass(frozen=True, kw_only=True)
+class Commit:
+    format_version: int = FORMAT_VERSION
+    name: str
+    settings: str
+    tasks: list[str]
+    pieces: list[CommittedPiece]
+    seconds: dict[str, float]
+    trimming: bool = False  # The files may still hold rows of inputs that `pieces` no longer lists.
+
+    def encode(self) -> bytes:
+        return json.dumps(asdict(self)).encode()
+
+
+def decode_commit(content: bytes, place: str) -> Commit:
+    try:
+        described = json.loads(content)
+        version = described.get("format_version") if isinstance(described, dict) else None
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            raise InputError(f"{place}: a newer tagmill wrote this folder. Upgrade tagmill.")
+        return parse_as(Commit, described)
+    except ValueError as error:
+        raise InputError(f"{place}: damaged commit record ({error}). Delete it to redo its inputs.") from None

@@ -1,0 +1,188 @@
+"""Compare the inputs with the folder's commits, and cut what is missing into shards."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from tagmill.model.errors import InputError, cause_of
+from tagmill.pipelines.output.commit import Commit, CommittedPiece
+from tagmill.pipelines.shards import Job, Piece, Shard, shard_of
+from tagmill.pipelines.sources.detect import detect
+from tagmill.pipelines.sources.inputs import Inputs
+from tagmill.pipelines.sources.layout import DamagedFileError, Layout, NotACorpusError
+from tagmill.pipelines.storage import store_for
+from tagmill.pipelines.storage.store import StoredFile
+
+_MIN_SHARD_BYTES, _MAX_SHARD_BYTES = 1 << 20, 64 << 20
+_MAX_GROUP_FILES = 1000
+
+Range = tuple[StoredFile, int, int]
+
+
+@dataclass
+class Plan:
+    shards: list[Shard] = field(default_factory=list)
+    done: list[Commit] = field(default_factory=list)  # commits of these inputs that stay
+    trims: list[tuple[Commit, set[str]]] = field(default_factory=list)  # with the inputs to keep
+    skipped_files: Counter[str] = field(default_factory=Counter)
+    warnings: list[str] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
+
+
+def make_plan(
+    job: Job,
+    inputs: Inputs,
+    commits: Sequence[Commit],
+    workers: int,
+    shard_bytes: int | None,
+    overwrite: bool,
+) -> Plan:
+    """Plan without changing anything. Rows of inputs that this run does not name are kept."""
+    plan = Plan(skipped_files=inputs.skipped.copy())
+    stale = _sort_commits(job, inputs, commits, plan, overwrite)
+    gaps = list(_gaps(inputs.files.values(), plan.done))
+    layouts = _layouts(job, inputs, dict.fromkeys(file for file, _, _ in gaps), plan)
+    if not (layouts or plan.done or plan.failures):
+        reasons = ", ".join(f"{count} {reason}" for reason, count in plan.skipped_files.items())
+        raise InputError(f"No corpus among the inputs (skipped: {reasons or 'all'}).")
+    _check_origins(inputs, layouts, commits)
+
+    replaced: dict[str, tuple[str, ...]] = defaultdict(tuple)
+    for commit in stale:
+        readable = {piece.input for piece in commit.pieces} & layouts.keys()
+        for name in readable:
+            replaced[name] += (commit.name,)
+        if not readable and not plan.failures:  # The input is now empty, or no corpus.
+            plan.trims.append((commit, set()))
+
+    pieces = [Piece(file, layouts[file.name], *ends) for file, *ends in gaps if file.name in layouts]
+    if shard_bytes is None:
+        fair_share = -(-sum(piece.stop - piece.start for piece in pieces) // workers)
+        shard_bytes = min(max(fair_share, _MIN_SHARD_BYTES), _MAX_SHARD_BYTES)
+    for piece in pieces:
+        if piece.layout.indivisible and piece.file.size > shard_bytes and piece.layout.format != "text":
+            plan.warnings.append(
+                f"{piece.file.name}: {piece.layout.indivisible} cannot be split, so one worker reads it"
+            )
+    for group in _grouped(pieces, replaced, shard_bytes):
+        stale_names = [replaced[piece.file.name] for piece in group]
+        replaces = stale_names[0] if len(group) == 1 else tuple(sorted(set().union(*stale_names)))
+        plan.shards.append(shard_of(group, job.settings, replaces))
+    plan.shards.sort(key=lambda shard: -shard.size)
+    return plan
+
+
+def _sort_commits(
+    job: Job, inputs: Inputs, commits: Sequence[Commit], plan: Plan, overwrite: bool
+) -> list[Commit]:
+    """Add the commits that stay or must be trimmed to the plan, and return those to replace."""
+    stale = []
+    for commit in commits:
+        named = [piece for piece in commit.pieces if piece.input in inputs.files]
+        others = {
+            p.input for p in commit.pieces if p.input not in inputs.files and not _is_superseded(p, inputs)
+        }
+        if not named:
+            if commit.trimming or not others:
+                plan.trims.append((commit, others))
+        elif commit.settings == job.settings and all(_is_current(piece, inputs) for piece in named):
+            plan.done.append(commit)
+            if commit.trimming:
+                plan.trims.append((commit, {piece.input for piece in commit.pieces}))
+        else:
+            if (dropped := [task for task in commit.tasks if task not in job.tasks]) and not overwrite:
+                raise InputError(
+                    f"{job.output} holds {', '.join(dropped)}, which this run would drop. "
+                    "Use another --output, or --overwrite."
+                )
+            if others or commit.trimming:
+                plan.trims.append((commit, others))
+            else:
+                stale.append(commit)
+    return stale
+
+
+def _is_current(piece: CommittedPiece, inputs: Inputs) -> bool:
+    return inputs.files[piece.input] == StoredFile(piece.input, piece.size, piece.version)
+
+
+def _is_superseded(piece: CommittedPiece, inputs: Inputs) -> bool:
+    """When tagmill redoes its own output, the files get new names: the old ones are not inputs."""
+    is_read_again = bool(piece.origins) and piece.input.rpartition("/")[0] in inputs.folders
+    return is_read_again and store_for(piece.input).stat(piece.input) is None
+
+
+def _gaps(files: Iterable[StoredFile], done: Sequence[Commit]) -> Iterator[Range]:
+    """Yield the byte ranges that no commit covers, so that `--shard-bytes` may change between runs."""
+    covered = defaultdict(list)
+    for commit in done:
+        for piece in commit.pieces:
+            covered[piece.input].append((piece.start, piece.stop))
+    for file in files:
+        ranges = [(0, 0), *sorted(covered[file.name]), (file.size, file.size)]
+        for (_, start), (stop, _) in pairwise(ranges):
+            if start < stop or file.size == 0:
+                yield file, start, stop
+
+
+def _layouts(job: Job, inputs: Inputs, files: Iterable[StoredFile], plan: Plan) -> dict[str, Layout]:
+    layouts: dict[str, Layout] = {}
+    shared: dict[Layout, Layout] = {}
+    for file in files:
+        is_named = file.name in inputs.named
+        try:
+            with store_for(file.name).open(file.name) as opened:
+                layout = detect(file.name, opened, file.size, job.options, named=is_named)
+            layouts[file.name] = shared.setdefault(layout, layout)
+        except NotACorpusError as error:
+            if is_named:
+                raise InputError(f"{file.name}: {error.reason}. {error.advice}".strip()) from None
+            plan.skipped_files[error.reason] += 1
+            if error.reason == "unknown format":
+                plan.warnings.append(f"{file.name}: unknown format, skipped")
+        except DamagedFileError as error:
+            plan.failures.append(f"{file.name}: {error}.")
+        except OSError as error:
+            raise InputError(f"{file.name}: {cause_of(error)}.") from None
+    return layouts
+
+
+def _check_origins(inputs: Inputs, layouts: dict[str, Layout], commits: Sequence[Commit]) -> None:
+    """Refuse to take one corpus in twice: raw and tokenized, or from two tokenized folders."""
+    held = (p for c in commits for p in c.pieces if p.input in inputs.files or not _is_superseded(p, inputs))
+    sources = [*((p.input, p.origins) for p in held), *((n, list(x.origins)) for n, x in layouts.items())]
+    route_of: dict[str, str] = {}
+    for name, origins in sources:
+        route = name.rpartition("/")[0] if origins else name
+        for origin in origins or [name]:
+            if route_of.setdefault(origin, route) != route:
+                raise InputError(
+                    f"{route} and {route_of[origin]} hold the same documents, which would be doubled. "
+                    "Give one of them, or another --output."
+                )
+
+
+def _grouped(
+    pieces: Sequence[Piece], replaced: dict[str, tuple[str, ...]], size: int
+) -> Iterator[tuple[Piece, ...]]:
+    """Split large pieces evenly. Group small files, keeping together those that were together."""
+    small = defaultdict(list)
+    for piece in pieces:
+        length = piece.stop - piece.start
+        if length == piece.file.size and length <= size and not piece.layout.origins:
+            small[replaced[piece.file.name]].append(piece)
+            continue
+        count = 1 if piece.layout.indivisible else -(-length // size)
+        for start, stop in pairwise(piece.start + length * i // count for i in range(count + 1)):
+            yield (Piece(piece.file, piece.layout, start, stop),)
+    for earlier, members in small.items():
+        group: list[Piece] = []
+        total = 0
+        for piece in members:
+            if not earlier and group and (total + piece.file.size > size or len(group) == _MAX_GROUP_FILES):
+                yield tuple(group)
+                group, total = [], 0
+            group.append(piece)
+            total += piece.file.size
+        yield tuple(group)

@@ -1,0 +1,71 @@
+"""Progress on standard error: a bar on a terminal, and a line for each tenth in a log."""
+
+import logging
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from tagmill.pipelines.output.folder import OutputFolder
+from tagmill.pipelines.shards import Shard
+from tagmill.pipelines.worker import Report
+
+log = logging.getLogger(__name__)
+
+_POLL_SECONDS = 5.0
+
+
+@contextmanager
+def progress(shards: Sequence[Shard], folder: OutputFolder) -> Iterator[Report]:
+    """Yield a function for workers to report to. Those on a cluster show by their commits."""
+    sizes = {shard.name: shard.size for shard in shards}
+    whole, shares = sum(sizes.values()), dict.fromkeys(sizes, 0.0)
+    done, lock, ended = 0.0, threading.Lock(), threading.Event()
+    log.info("Reading %.1f MB in %d shard(s)", whole / 1e6, len(shards))
+
+    with _bar() if sys.stderr.isatty() else _lines() as show:
+
+        def report(name: str, share: float) -> None:
+            nonlocal done
+            with lock:
+                if name in shares and share > shares[name]:
+                    done += (share - shares[name]) * sizes[name]
+                    shares[name] = share
+                    show(done / whole)
+
+        def poll() -> None:
+            while not ended.wait(_POLL_SECONDS):
+                with suppress(OSError):
+                    for name in folder.committed():
+                        report(name, 1.0)
+
+        poller = threading.Thread(target=poll, daemon=True)
+        poller.start()
+        try:
+            yield report
+        finally:
+            ended.set()
+            poller.join()
+
+
+@contextmanager
+def _bar() -> Iterator[Callable[[float], None]]:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), redirect_stdout=False) as bar:
+        task = bar.add_task("Working", total=1.0)
+        yield lambda share: bar.update(task, completed=round(share, 6))
+
+
+@contextmanager
+def _lines() -> Iterator[Callable[[float], None]]:
+    shown = 0
+
+    def show(share: float) -> None:
+        nonlocal shown
+        if (tenths := int(10 * share + 1e-6)) > shown:
+            shown = tenths
+            log.info("%d%% done", 10 * tenths)
+
+    yield show

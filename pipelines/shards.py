@@ -1,0 +1,77 @@
+"""Work as small picklable descriptions."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from functools import cached_property
+
+from tagmill.model.runtime.tagger import PRECISION
+from tagmill.model.selection import ChosenModel
+from tagmill.model.text.tokenizer import TOKENIZER_VERSION
+from tagmill.pipelines.output.schema import SCHEMA_VERSION
+from tagmill.pipelines.sources.layout import Layout, ReadOptions
+from tagmill.pipelines.sources.records import READER_VERSION
+from tagmill.pipelines.storage.store import StoredFile
+
+
+def digest(*values: object) -> str:
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Job:
+    """What is the same for every shard of a run. With no models, it only tokenizes."""
+
+    output: str
+    options: ReadOptions
+    models: tuple[ChosenModel, ...]
+
+    @property
+    def tasks(self) -> list[str]:
+        return [task for model in self.models for task in model.tasks]
+
+    @property
+    def stamp(self) -> dict[str, object]:
+        """Describe what makes the rows, for the files' metadata and the run's summary."""
+        return {
+            "reader_version": READER_VERSION,
+            "tokenizer_version": TOKENIZER_VERSION,
+            "precision": PRECISION,
+            "models": [{"name": m.name, "hash": m.hash, "tasks": m.tasks} for m in self.models],
+        }
+
+    @cached_property
+    def settings(self) -> str:
+        """Identify all that decides the rows, apart from the input."""
+        versions = SCHEMA_VERSION, READER_VERSION, TOKENIZER_VERSION, PRECISION
+        options = {name: value for name, value in asdict(self.options).items() if value is not None}
+        return digest(versions, sorted((m.hash, m.tasks) for m in self.models), options)
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    """The records that begin in a byte range of a file."""
+
+    file: StoredFile
+    layout: Layout
+    start: int
+    stop: int
+
+
+@dataclass(frozen=True, slots=True)
+class Shard:
+    """A piece of a large file, or a group of small files. `name` is `<slot>-<identity>`."""
+
+    name: str
+    pieces: tuple[Piece, ...]
+    replaces: tuple[str, ...]  # stale commits that hold rows of the same inputs
+
+    @property
+    def size(self) -> int:
+        return sum(piece.stop - piece.start for piece in self.pieces)
+
+
+def shard_of(pieces: tuple[Piece, ...], settings: str, replaces: tuple[str, ...]) -> Shard:
+    slot = digest([(piece.file.name, piece.start, piece.stop) for piece in pieces])
+    identity = digest([(piece.file.size, piece.file.version) for piece in pieces], settings)
+    return Shard(f"{slot}-{identity}", pieces, replaces)

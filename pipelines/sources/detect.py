@@ -1,0 +1,153 @@
+"""Settle how to read a file, from its first bytes."""
+
+import codecs
+import io
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import PurePosixPath
+from typing import BinaryIO
+
+from tagmill.model.data.files import windows_1252
+from tagmill.model.errors import InputError
+from tagmill.pipelines.sources.formats.delimited import settle_delimited
+from tagmill.pipelines.sources.formats.dialect import find_header
+from tagmill.pipelines.sources.formats.jsonl import looks_like_jsonl, settle_jsonl
+from tagmill.pipelines.sources.formats.mediawiki import settle_mediawiki
+from tagmill.pipelines.sources.formats.parquet import settle_parquet
+from tagmill.pipelines.sources.formats.text import BLANK_LINE
+from tagmill.pipelines.sources.layout import DamagedFileError, Layout, NotACorpusError, ReadOptions
+from tagmill.pipelines.sources.records import MAX_RECORD_BYTES
+from tagmill.pipelines.sources.streams.archives import seekable_copy
+from tagmill.pipelines.sources.streams.compression import compression_of, decompressed, reporting_damage
+from tagmill.pipelines.sources.streams.encodings import decode, encoding_of, is_binary, is_wide
+from tagmill.pipelines.sources.streams.frames import Source
+
+_HEAD_BYTES = 1 << 18
+_UNKNOWN = "unknown format"
+_READS = "tagmill reads MediaWiki XML, Reuters, JSON Lines, CSV, TSV, Parquet and plain text."
+
+_SETTLE: dict[str, Callable[[Source, bool], Layout]] = {
+    "jsonl": settle_jsonl,
+    "csv": settle_delimited,
+    "tsv": settle_delimited,
+    "mediawiki": settle_mediawiki,
+}
+_ROOTS = {
+    "mediawiki": re.compile(r"<mediawiki[\s>]|\A\s*<page>\s*<title>"),
+    "reuters21578": re.compile(r"<reuters[\s>]", re.IGNORECASE),
+    "rcv1": re.compile(r"<newsitem[\s>]"),
+}
+_MARKUP = re.compile(r"\s*<(?:[?!]|html\b|[\w:.-]+(?:\s[^<>]*)?>[^\0]{0,2000}</)", re.IGNORECASE)
+_JSON = re.compile(r"""\s*(?:\[\s*[\[{"]|\{\s*")""")
+_WIKI_INDEX = re.compile(r"(?:\d+:\d+:[^\n]*(?:\n|\Z)){2}")
+_ABOUT_THE_CORPUS = re.compile(
+    r"(?:readme|licen[cs]e|copying|notice|changelog|citation|sources|(?:.*[-_])?(?:md5|sha\d+)sums?"
+    r"|all-\w+-strings|cat-descriptions\w*|\w+_codes)(?:[.][\w.]*)?|.*[.](?:dtd|md5|sha\d+|crc)",
+    re.IGNORECASE,
+)
+_COMPRESSED_SUFFIX = re.compile(r"\.(?:gz|bz2|xz|zst)$")
+
+
+def detect(name: str, file: BinaryIO, size: int, options: ReadOptions, *, named: bool) -> Layout:
+    """Return a file's layout. `named` is False for one that came with a folder or an archive."""
+    base = _COMPRESSED_SUFFIX.sub("", PurePosixPath(name).name.lower())
+    file.seek(0)
+    layout = Layout(format=options.format or "", compression=compression_of(file.read(10)))
+    if layout.compression not in (None, "bzip2"):
+        layout = replace(layout, indivisible=layout.compression)
+    head = _read_head(file, layout, _HEAD_BYTES)
+    try:
+        if head[257:262] == b"ustar":
+            return replace(layout, format="tar", indivisible="tar")
+        if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+            if any(mark in head for mark in (b"[Content_Types].xml", b"xl/work", b"mimetypeappl")):
+                raise NotACorpusError(_UNKNOWN, "Save an office document as CSV or plain text.")
+            return replace(layout, format="zip", indivisible=layout.compression)
+        if head.startswith(b"PAR1") or options.format == "parquet":
+            return _settle_parquet(Source(name, file, size, layout, options, 0, size))
+        layout = _settle_text(base, head, layout, options, named)
+    except InputError as error:
+        is_placed = re.match(r"(?:line|byte|row) \d|schema:", str(error))
+        raise InputError(f"{name}{',' if is_placed else ':'} {error}") from None
+
+    if layout.format == "text" and not options.format and _is_too_long(file, layout):
+        has_paragraphs = BLANK_LINE.search(head.replace(b"\0", b""))
+        layout = replace(layout, format="paragraphs" if has_paragraphs else "lines")
+    whole = {"text": "one document", "csv": "CSV", "tsv": "TSV"}.get(layout.format)
+    wide = layout.encoding.upper()[:6] if is_wide(layout.encoding) else None
+    return replace(layout, indivisible=layout.indivisible or whole or wide)
+
+
+def _read_head(file: BinaryIO, layout: Layout, size: int) -> bytes:
+    """Read the first bytes of the content. Damage further in is for the worker to report."""
+    file.seek(0)
+    stream, parts, total = decompressed(file, layout.compression), list[bytes](), 0
+    try:
+        with reporting_damage():
+            while total < size and (part := stream.read(min(size - total, 1 << 16))):
+                parts.append(part)
+                total += len(part)
+    except DamagedFileError:
+        if not parts:
+            raise
+    return b"".join(parts)
+
+
+def _is_too_long(file: BinaryIO, layout: Layout) -> bool:
+    if layout.compression is None:
+        return file.seek(0, io.SEEK_END) > MAX_RECORD_BYTES
+    return len(_read_head(file, layout, MAX_RECORD_BYTES + 1)) > MAX_RECORD_BYTES
+
+
+def _settle_parquet(source: Source) -> Layout:
+    if (compression := source.layout.compression) is None:
+        return settle_parquet(source)
+    source.file.seek(0)
+    with seekable_copy(decompressed(source.file, compression)) as copy:
+        return replace(settle_parquet(replace(source, file=copy)), indivisible=compression)
+
+
+def _settle_text(base: str, head: bytes, layout: Layout, options: ReadOptions, named: bool) -> Layout:
+    is_whole, encoding = len(head) < _HEAD_BYTES, encoding_of(head)
+    if is_wide(encoding):
+        head, sample_encoding = head.decode(encoding, "replace").encode(), "utf-8"
+    else:
+        head, sample_encoding = head.removeprefix(codecs.BOM_UTF8), encoding
+    if is_binary(head):
+        raise NotACorpusError(_UNKNOWN, _READS)
+    if not head.strip() and is_whole:
+        raise NotACorpusError("empty file")
+    newline = "\r" if b"\r" in head and b"\n" not in head else "\n"
+    if not is_whole:
+        head = head[: head.rfind(newline.encode()) + 1] or head
+    text = decode(head, sample_encoding) or windows_1252(head)
+    layout = _recognise(base, text, replace(layout, encoding=encoding, newline=newline), options, named)
+    if settle := _SETTLE.get(layout.format):
+        plain = replace(layout, compression=None, encoding=sample_encoding)
+        found = settle(Source(base, io.BytesIO(head), len(head), plain, options, 0, len(head)), is_whole)
+        return replace(found, compression=layout.compression, encoding=encoding)
+    return layout
+
+
+def _recognise(base: str, head: str, layout: Layout, options: ReadOptions, named: bool) -> Layout:
+    """Name the format. A file's name only breaks ties."""
+    if _WIKI_INDEX.match(head) and "index" in base:
+        raise NotACorpusError("index file", "Name the dump itself; it is split without an index.")
+    if not named and _ABOUT_THE_CORPUS.fullmatch(base) and not base.endswith((".jsonl", ".csv", ".tsv")):
+        raise NotACorpusError("about the corpus")
+    if options.format and options.format not in ("csv", "tsv"):
+        return layout
+    if not options.format:
+        if head.lstrip().startswith("<"):
+            for name, root in _ROOTS.items():
+                if root.search(head, 0, 8192):
+                    return replace(layout, format=name)
+        if _MARKUP.match(head):
+            raise NotACorpusError(_UNKNOWN, f"It is other XML or HTML. {_READS}")
+        if _JSON.match(head) and not re.match(r"""\s*\{[ \t]*["]""", head) and ".jsonl" not in base:
+            raise NotACorpusError(_UNKNOWN, "It is JSON, but not one object a line: try `jq -c '.[]'`.")
+        if looks_like_jsonl(head) or base.endswith((".jsonl", ".ndjson")):
+            return replace(layout, format="jsonl")
+    expected = bool(options.format) or base.endswith((".csv", ".tsv"))
+    return find_header(head, layout, options, expected) or replace(layout, format="text")

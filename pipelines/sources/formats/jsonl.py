@@ -1,0 +1,58 @@
+"""JSON Lines: one object a line."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from tagmill.pipelines.sources.layout import Layout
+from tagmill.pipelines.sources.records import TOO_DEEP, TOO_LARGE, Item, Reject, reject
+from tagmill.pipelines.sources.rows import Number, Row, check_fields, field_names, read_row, with_date_order
+from tagmill.pipelines.sources.streams.encodings import BAD_ENCODING, decode
+from tagmill.pipelines.sources.streams.frames import Frame, Source, lines
+
+_DECODER = json.JSONDecoder(parse_int=Number, parse_float=Number, parse_constant=lambda _: None, strict=False)
+_OPENS_OBJECT = re.compile(r'[ \t]*\{[ \t]*"')
+_PADDING = " \t\r\ufeff\x1a\x00"  # Joined files leave byte-order marks in the middle.
+
+
+def looks_like_jsonl(head: str) -> bool:
+    """Allow for a few bad lines at the top, but not for prose that quotes some JSON."""
+    first = [line for line in re.split("[\r\n]", head) if line.strip()][:20]
+    objects = [_OPENS_OBJECT.match(line) is not None for line in first]
+    return bool(objects) and (objects[0] or 2 * sum(objects) >= len(objects))
+
+
+def settle_jsonl(head: Source, is_whole: bool) -> Layout:
+    """Check the fields of the first records. A rare field may be missing from a long file's."""
+    rows = ((line.place, _parse(line, head.layout.encoding)) for line in lines(head))
+    sample = [(place, row) for place, row in rows if isinstance(row, dict)]
+    if sample and (is_whole or len(sample) > 1):
+        fields = dict.fromkeys(field for _, row in sample for field in row)
+        check_fields(sample[0][0].location, fields, head.options)
+    return with_date_order(head.layout, sample, head.options)
+
+
+def read_jsonl(source: Source) -> Iterator[Item]:
+    names = field_names(source.options)
+    for line in lines(source):
+        row = _parse(line, source.layout.encoding)
+        if isinstance(row, Reject):
+            yield row
+        elif row is not None:
+            yield from read_row(row, line.place, source.layout, names, line.data)
+
+
+def _parse(line: Frame, encoding: str) -> Row | Reject | None:
+    if line.too_large:
+        return reject(line.place, TOO_LARGE, line.data)
+    if (text := decode(line.data, encoding)) is None:
+        return reject(line.place, BAD_ENCODING, line.data)
+    if not (text := text.strip(_PADDING)):
+        return None
+    try:
+        row = _DECODER.decode(text)
+    except RecursionError:
+        return reject(line.place, TOO_DEEP, text)
+    except ValueError:
+        return reject(line.place, "broken JSON", text)
+    return row if isinstance(row, dict) else reject(line.place, "not a JSON object", text)

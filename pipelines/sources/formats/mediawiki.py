@@ -1,0 +1,116 @@
+"""MediaWiki XML exports, from schema 0.3 on."""
+
+import html
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from xml.etree.ElementTree import Element
+
+from tagmill.pipelines.sources.dates import parse_date
+from tagmill.pipelines.sources.formats.xml import CUT_SHORT, parse_element
+from tagmill.pipelines.sources.layout import Layout
+from tagmill.pipelines.sources.records import (
+    TOO_DEEP,
+    TOO_LARGE,
+    Document,
+    Item,
+    Notice,
+    Place,
+    Reject,
+    Skip,
+    reject,
+)
+from tagmill.pipelines.sources.streams.encodings import decode
+from tagmill.pipelines.sources.streams.frames import Frame, Source, frames
+from tagmill.pipelines.sources.wikitext.clean import clean_wikitext
+from tagmill.pipelines.sources.wikitext.links import Namespaces
+
+# A page's history can be gigabytes, so each revision is a frame of its own.
+_SEPARATOR = re.compile(rb"<(?:page|(?P<inner>revision))[\s>]")
+_NAMESPACE = re.compile(r"""<namespace\s[^<>]*?key\s*=\s*["'](-?\d{1,9})["'][^<>]*>([^<>]+)</""")
+_TIMESTAMP = re.compile(rb"<timestamp>\s*([^<\s]*)")
+_PAGE_ID = re.compile(rb"<id>\s*(\d+)")
+# Old schemas have no <redirect>, and the keyword is in the wiki's language.
+_REDIRECT = re.compile(r"\s*#\s*redirect\b|\s*#[^\W\d]{4,30}\s?:?\s?\[\[[^\n\]]*\]\]\s*$", re.I)
+
+
+@dataclass
+class _Page:
+    header: Frame
+    newest: Frame | None = None
+    last: Frame | None = None
+
+
+def settle_mediawiki(head: Source, _is_whole: bool) -> Layout:
+    header = decode(next(frames(head, _SEPARATOR)).data, head.layout.encoding) or ""
+    found = ((int(key), html.unescape(name).strip()) for key, name in _NAMESPACE.findall(header))
+    return replace(head.layout, namespaces=tuple((key, name) for key, name in found if name))
+
+
+def read_mediawiki(source: Source) -> Iterator[Item]:
+    namespaces = Namespaces(source.layout.namespaces)
+    page: _Page | None = None
+    for frame in frames(source, _SEPARATOR):
+        if frame.separator.startswith(b"<page"):
+            if page:
+                yield _read_page(page, source.layout.encoding, namespaces)
+            page = _Page(frame)
+        elif page:
+            if page.newest is None or _timestamp(frame) >= _timestamp(page.newest):
+                page.newest = frame
+            page.last = frame
+        if frame.ends_file and not frame.too_large and b"</mediawiki" not in frame.data:
+            yield Notice("the file ends early, with no </mediawiki>")
+    if page:
+        yield _read_page(page, source.layout.encoding, namespaces)
+
+
+def _timestamp(revision: Frame) -> bytes:
+    match = _TIMESTAMP.search(revision.data, 0, 1024)
+    return match[1] if match else b""
+
+
+def _read_page(page: _Page, encoding: str, namespaces: Namespaces) -> Item:
+    header, newest, last = page.header, page.newest, page.last or page.header
+    record = header.separator + header.data.partition(b"</page>")[0]
+    if header.too_large or (newest and newest.too_large):
+        result: Element | Reject = reject(header.place, TOO_LARGE, record)
+    elif not last.too_large and b"</page>" not in last.data:
+        result = reject(header.place, CUT_SHORT, record)
+    else:
+        if newest:
+            record += newest.separator + newest.data.partition(b"</revision>")[0] + b"</revision>"
+        result = parse_element(record + b"</page>", header.place, encoding)
+    if isinstance(result, Reject):
+        page_id = _PAGE_ID.search(header.data)
+        return replace(result, doc_id=page_id[1].decode() if page_id else None)
+    return _read_article(result, header.place, namespaces)
+
+
+def _read_article(page: Element, place: Place, namespaces: Namespaces) -> Item:
+    def field(path: str) -> str:
+        return page.findtext(path, "").strip()
+
+    title, wikitext = field("title"), page.findtext("revision/text", "")
+    if field("ns") != "0" if field("ns") else namespaces.is_outside_articles(title):
+        return Skip("not an article")
+    if page.find("redirect") is not None or _REDIRECT.match(wikitext):
+        return Skip("redirect")
+    if field("revision/model") not in ("", "wikitext"):
+        return Skip("not wikitext")
+    if not wikitext or wikitext.isspace():
+        return Skip("empty")
+    try:
+        text, categories = clean_wikitext(wikitext, namespaces, title)
+    except RecursionError:
+        return reject(place, TOO_DEEP, wikitext, field("id") or None)
+    return Document(
+        place=place,
+        source="mediawiki",
+        text=text,
+        doc_id=field("id") or None,
+        title=title or None,
+        published=parse_date(field("revision/timestamp")),
+        topics=categories,
+        metadata={"revision_id": field("revision/id")} if field("revision/id") else {},
+    )

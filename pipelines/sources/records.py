@@ -1,0 +1,82 @@
+"""What readers yield, and the limits that they apply."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+# Raise this when any input would give different documents: stored output is then redone.
+READER_VERSION = 1
+
+MAX_RECORD_BYTES = 16 << 20
+MAX_ID_CHARACTERS = 2048  # An id is repeated in every sentence's row.
+MAX_NESTING = 100
+TOO_LARGE, TOO_DEEP = "too large", "nested too deeply"
+_EXCERPT = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Where a record lies in its file."""
+
+    key: str  # the same however the file is sharded
+    location: str  # for people
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """What a document was called when tagmill first read it."""
+
+    doc_key: str
+    input_file: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Document:
+    place: Place
+    source: str
+    text: str
+    doc_id: str | None = None
+    title: str | None = None
+    published: datetime | None = None
+    topics: Sequence[str] = ()
+    metadata: dict[str, str] = field(default_factory=dict)
+    origin: Origin | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Reject:
+    """A record that cannot be used. It becomes a row of `rejects/`."""
+
+    location: str
+    reason: str
+    excerpt: str
+    doc_id: str | None = None
+    input_file: str | None = None  # given only if an earlier run rejected it
+
+
+@dataclass(frozen=True, slots=True)
+class Skip:
+    """A sound record that is not a document, such as a redirect."""
+
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class SkippedFile:
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    """Something about the file that the run's summary must say."""
+
+    message: str
+
+
+Item = Document | Reject | Skip | SkippedFile | Notice
+
+
+def reject(place: Place, reason: str, record: bytes | str, doc_id: str | None = None) -> Reject:
+    start = record[: 4 * _EXCERPT]
+    text = start if isinstance(start, str) else start.decode(errors="backslashreplace")
+    return Reject(place.location, reason, text.strip()[:_EXCERPT], doc_id)

@@ -1,0 +1,1 @@
+"""From stored bytes to frames of text: compression, encodings, byte ranges, archives."""

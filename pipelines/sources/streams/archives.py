@@ -1,0 +1,62 @@
+"""The members of zip and tar files."""
+
+import shutil
+import tarfile
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, BinaryIO, NamedTuple, cast
+
+from tagmill.pipelines.sources.layout import DamagedFileError
+from tagmill.pipelines.sources.streams.compression import decompressed, reporting_damage
+from tagmill.pipelines.sources.streams.frames import Source
+
+_IN_MEMORY_BYTES = 32 << 20
+
+
+class Member(NamedTuple):
+    offset: int
+    name: str
+    size: int
+    file: BinaryIO  # open until the next member is asked for
+
+
+def zip_members(source: Source) -> Iterator[Member]:
+    """Yield the members that begin in the source's range."""
+    # zipfile raises RuntimeError for a password or an unknown method, and ValueError for nonsense.
+    damage = zipfile.BadZipFile, RuntimeError, ValueError
+    with reporting_damage(*damage):
+        archive = zipfile.ZipFile(source.file)
+    for info in archive.infolist():
+        if not info.is_dir() and source.start <= info.header_offset < source.stop:
+            with reporting_damage(*damage):
+                stream = archive.open(info)
+            with stream, seekable_copy(stream, *damage) as file:
+                yield Member(info.header_offset, info.filename, info.file_size, file)
+
+
+def tar_members(source: Source) -> Iterator[Member]:
+    source.file.seek(0)
+    stream = decompressed(source.file, source.layout.compression)
+    with reporting_damage(tarfile.TarError), tarfile.open(fileobj=stream, mode="r|") as archive:
+        while info := archive.next():
+            archive.members.clear()  # type: ignore[attr-defined]  # It would remember them all.
+            if info.isfile() and (member := archive.extractfile(info)):
+                with seekable_copy(member) as file:
+                    yield Member(info.offset, info.name, info.size, file)
+        # tarfile takes a cut or damaged header for the end. The true end is a run of zeros.
+        rest = archive.fileobj.read(tarfile.BLOCKSIZE)
+        if len(rest) < tarfile.BLOCKSIZE or any(rest):
+            raise DamagedFileError(f"the tar file is damaged or cut short at byte {archive.offset}")
+        while stream.read(1 << 20):  # The checksum of compressed data comes last.
+            pass
+
+
+@contextmanager
+def seekable_copy(stream: IO[bytes], *damage: type[Exception]) -> Iterator[BinaryIO]:
+    """Copy a stream to memory or, if it is large, to a temporary file."""
+    with tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES) as file:
+        with reporting_damage(*damage):
+            shutil.copyfileobj(stream, file)
+        yield cast(BinaryIO, file)

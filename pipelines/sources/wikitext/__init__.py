@@ -1,0 +1,1 @@
+"""Wikitext to the prose that a reader sees."""
