@@ -39,7 +39,7 @@ setup(
         "safetensors>=0.4",
         "smart_open>=7.1",
         "torch>=2.11",
-        "typer>=0.16",
+        "typer>=0.19",
     ],
     extras_require={
         "spark": ["pyspark>=4.0"],

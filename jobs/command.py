@@ -1,5 +1,6 @@
 """Run a command: logs to standard error, and one line and an exit status for a user's mistake."""
 
+import gc
 import logging
 import sys
 from collections.abc import Callable
@@ -21,6 +22,7 @@ def run_app(app: typer.Typer) -> None:
     logger.addHandler(logging.StreamHandler())
     logger.setLevel(logging.INFO)
     logger.propagate = False
+    gc.set_threshold(50_000)  # Importing Numba makes many objects and no garbage.
     try:
         app()
     except TagmillError as error:
@@ -29,6 +31,8 @@ def run_app(app: typer.Typer) -> None:
     except OSError as error:
         print(f"{error.filename or 'Storage'}: {cause_of(error)}.", file=sys.stderr)
         sys.exit(1)
+    finally:
+        gc.freeze()  # Or the interpreter goes through them all again on its way out.
 
 
 def run_script(command: Callable[..., None], *, passes_options: bool = False) -> None:

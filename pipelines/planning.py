@@ -8,7 +8,7 @@ from itertools import pairwise
 from tagmill.model.errors import InputError, cause_of
 from tagmill.pipelines.output.commit import Commit, CommittedPiece
 from tagmill.pipelines.shards import Job, Piece, Shard, shard_of
-from tagmill.pipelines.sources.detect import detect
+from tagmill.pipelines.sources.detect import UNKNOWN_FORMAT, detect
 from tagmill.pipelines.sources.inputs import Inputs
 from tagmill.pipelines.sources.layout import DamagedFileError, Layout, NotACorpusError
 from tagmill.pipelines.storage import store_for
@@ -139,7 +139,7 @@ def _layouts(job: Job, inputs: Inputs, files: Iterable[StoredFile], plan: Plan) 
             if is_named:
                 raise InputError(f"{file.name}: {error.reason}. {error.advice}".strip()) from None
             plan.skipped_files[error.reason] += 1
-            if error.reason == "unknown format":
+            if error.reason == UNKNOWN_FORMAT:
                 plan.warnings.append(f"{file.name}: unknown format, skipped")
         except DamagedFileError as error:
             plan.failures.append(f"{file.name}: {error}.")

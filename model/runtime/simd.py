@@ -71,6 +71,19 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Codegen:
     return types.none(array, types.intp, vector), emit
 
 
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Codegen:
+    """Start to bring an element's cache line from memory."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _address(context, builder, array, arguments[0], arguments[1], 1)
+        for_reading, keep_near, is_data = _I32(0), _I32(3), _I32(1)
+        address = builder.bitcast(address, cgutils.voidptr_t)
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, for_reading, keep_near, is_data)
+
+    return types.none(array, types.intp), emit
+
+
 @intrinsic(prefer_literal=True)
 def splat(_: Any, value: Any, lanes: Any) -> Codegen:
     """Repeat one number in every lane."""

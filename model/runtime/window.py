@@ -13,11 +13,12 @@ import numpy as np
 from tagmill.model.compiled import kernel
 from tagmill.model.folder import Model
 from tagmill.model.runtime.linear import ROWS, aligned, quantise, round_up
-from tagmill.model.runtime.simd import load, splat, store, to_float
+from tagmill.model.runtime.simd import load, prefetch, splat, store, to_float
 from tagmill.model.text.features import Featurizer
 from tagmill.model.text.tokenizer import Tokens, sentence_runs
 
 _LANES = 64
+_LOOKAHEAD = 2  # tokens; fetching their rows early hides the wait for memory
 _RUN_TOKENS = 1024  # A run's hidden units and scores stay in the processor's cache.
 _HIDDEN_UNIT = 127.5  # HardTanh's range of -1 to 1 becomes the bytes 0 to 255.
 _TABLE_STEPS = 8  # The int16 table resolves an eighth of such a byte, and reaches 32 units.
@@ -110,8 +111,12 @@ def _sum_windows(
                 neighbour = token + position - window // 2
                 word = words[neighbour] if first <= neighbour < last else 0
                 places[position] = (word * window + position) * width
+            coming = words[min(token + window // 2 + _LOOKAHEAD, len(words) - 1)] * window * width
             for column in range(0, width, _LANES):
                 total = splat(0, _LANES)
                 for position in range(window):
                     total = total + load(table, places[position] + column, _LANES)
+                    prefetch(table, coming)
+                    prefetch(table, coming + _LANES // 2)
+                    coming += _LANES
                 store(hidden, token * width + column, to_float(total) * splat(1 / _TABLE_STEPS, _LANES))

@@ -1,5 +1,6 @@
 """Engines schedule `process_shard`. They hold no logic of their own about rows or files."""
 
+import logging
 import os
 from collections.abc import Sequence
 from importlib.util import find_spec
@@ -28,8 +29,11 @@ def make_engine(name: str | None, workers: int | None, pipeline_options: Sequenc
     if name in _PACKAGES and find_spec(_PACKAGES[name]) is None:
         raise missing_extra(f"--engine {name}", name)
     if name == "beam":
-        from tagmill.pipelines.engines.beam import BeamEngine
-
+        logging.disable(logging.WARNING)  # Beam warns of each optional library that it lacks.
+        try:
+            from tagmill.pipelines.engines.beam import BeamEngine
+        finally:
+            logging.disable(logging.NOTSET)
         return BeamEngine(workers, pipeline_options)
     if name == "spark":
         from tagmill.pipelines.engines.spark import SparkEngine

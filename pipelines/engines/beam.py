@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from functools import partial
+from itertools import pairwise
 
 import apache_beam as beam
 from apache_beam.options.pipeline_options import PipelineOptions
@@ -54,4 +55,7 @@ def _checked_options(arguments: Sequence[str]) -> dict[str, object]:
     )
     if unknown := [name for name in given if name not in known]:
         raise InputError(f"No such option in tagmill or Beam: --{unknown[0]}. See --help.")
+    for flag, value in pairwise(arguments):
+        if not value.startswith("-") and isinstance(known.get(flag.removeprefix("--")), bool):
+            raise InputError(f"{flag} takes no value. If {value} is an input, put it first.")
     return given

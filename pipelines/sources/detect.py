@@ -18,13 +18,13 @@ from tagmill.pipelines.sources.formats.parquet import settle_parquet
 from tagmill.pipelines.sources.formats.text import BLANK_LINE
 from tagmill.pipelines.sources.layout import DamagedFileError, Layout, NotACorpusError, ReadOptions
 from tagmill.pipelines.sources.records import MAX_RECORD_BYTES
-from tagmill.pipelines.sources.streams.archives import seekable_copy
+from tagmill.pipelines.sources.streams.archives import seekable_copy, zip_obstacle
 from tagmill.pipelines.sources.streams.compression import compression_of, decompressed, reporting_damage
 from tagmill.pipelines.sources.streams.encodings import decode, encoding_of, is_binary, is_wide
 from tagmill.pipelines.sources.streams.frames import Source
 
 _HEAD_BYTES = 1 << 18
-_UNKNOWN = "unknown format"
+UNKNOWN_FORMAT = "unknown format"
 _READS = "tagmill reads MediaWiki XML, Reuters, JSON Lines, CSV, TSV, Parquet and plain text."
 
 _SETTLE: dict[str, Callable[[Source, bool], Layout]] = {
@@ -46,6 +46,7 @@ _ABOUT_THE_CORPUS = re.compile(
     r"|all-\w+-strings|cat-descriptions\w*|\w+_codes)(?:[.][\w.]*)?|.*[.](?:dtd|md5|sha\d+|crc)",
     re.IGNORECASE,
 )
+_TABLE_SUFFIXES = (".csv", ".tsv")
 _COMPRESSED_SUFFIX = re.compile(r"\.(?:gz|bz2|xz|zst)$")
 
 
@@ -62,8 +63,8 @@ def detect(name: str, file: BinaryIO, size: int, options: ReadOptions, *, named:
             return replace(layout, format="tar", indivisible="tar")
         if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
             if any(mark in head for mark in (b"[Content_Types].xml", b"xl/work", b"mimetypeappl")):
-                raise NotACorpusError(_UNKNOWN, "Save an office document as CSV or plain text.")
-            return replace(layout, format="zip", indivisible=layout.compression)
+                raise NotACorpusError(UNKNOWN_FORMAT, "Save an office document as CSV or plain text.")
+            return replace(layout, format="zip", indivisible=layout.compression or zip_obstacle(file, size))
         if head.startswith(b"PAR1") or options.format == "parquet":
             return _settle_parquet(Source(name, file, size, layout, options, 0, size))
         layout = _settle_text(base, head, layout, options, named)
@@ -115,7 +116,7 @@ def _settle_text(base: str, head: bytes, layout: Layout, options: ReadOptions, n
     else:
         head, sample_encoding = head.removeprefix(codecs.BOM_UTF8), encoding
     if is_binary(head):
-        raise NotACorpusError(_UNKNOWN, _READS)
+        raise NotACorpusError(UNKNOWN_FORMAT, _READS)
     if not head.strip() and is_whole:
         raise NotACorpusError("empty file")
     newline = "\r" if b"\r" in head and b"\n" not in head else "\n"
@@ -132,22 +133,30 @@ def _settle_text(base: str, head: bytes, layout: Layout, options: ReadOptions, n
 
 def _recognise(base: str, head: str, layout: Layout, options: ReadOptions, named: bool) -> Layout:
     """Name the format. A file's name only breaks ties."""
+    evident = _evident_format(head)
     if _WIKI_INDEX.match(head) and "index" in base:
         raise NotACorpusError("index file", "Name the dump itself; it is split without an index.")
-    if not named and _ABOUT_THE_CORPUS.fullmatch(base) and not base.endswith((".jsonl", ".csv", ".tsv")):
+    if not (named or evident or base.endswith(_TABLE_SUFFIXES)) and _ABOUT_THE_CORPUS.fullmatch(base):
         raise NotACorpusError("about the corpus")
-    if options.format and options.format not in ("csv", "tsv"):
-        return layout
-    if not options.format:
-        if head.lstrip().startswith("<"):
-            for name, root in _ROOTS.items():
-                if root.search(head, 0, 8192):
-                    return replace(layout, format=name)
-        if _MARKUP.match(head):
-            raise NotACorpusError(_UNKNOWN, f"It is other XML or HTML. {_READS}")
-        if _JSON.match(head) and not re.match(r"""\s*\{[ \t]*["]""", head) and ".jsonl" not in base:
-            raise NotACorpusError(_UNKNOWN, "It is JSON, but not one object a line: try `jq -c '.[]'`.")
-        if looks_like_jsonl(head) or base.endswith((".jsonl", ".ndjson")):
-            return replace(layout, format="jsonl")
-    expected = bool(options.format) or base.endswith((".csv", ".tsv"))
-    return find_header(head, layout, options, expected) or replace(layout, format="text")
+    if options.format in ("csv", "tsv"):
+        return find_header(head, layout, options, expected=True) or layout
+    if options.format or evident:
+        return replace(layout, format=options.format or evident)
+    if _JSON.match(head):
+        raise NotACorpusError(UNKNOWN_FORMAT, "It is JSON, but not one object a line: try `jq -c '.[]'`.")
+    if base.endswith((".jsonl", ".ndjson")):
+        return replace(layout, format="jsonl")
+    if _MARKUP.match(head):
+        raise NotACorpusError(UNKNOWN_FORMAT, f"It is other XML or HTML. {_READS}")
+    return find_header(head, layout, options, base.endswith(_TABLE_SUFFIXES)) or replace(
+        layout, format="text"
+    )
+
+
+def _evident_format(head: str) -> str:
+    if head.lstrip().startswith("<"):
+        for name, root in _ROOTS.items():
+            if root.search(head, 0, 8192):
+                return name
+    is_array = head.lstrip().startswith("[") and _JSON.match(head)
+    return "jsonl" if looks_like_jsonl(head) and not is_array else ""

@@ -10,6 +10,7 @@ from tagmill.pipelines.storage import full_name, store_for
 from tagmill.pipelines.storage.store import StoredFile
 
 HIDDEN = "hidden file"
+_COMMIT = re.compile(r"(.*)/_commits/[0-9a-f-]{33}\.json")
 _WILDCARD = re.compile(r"[*?\[]")
 
 
@@ -26,7 +27,7 @@ def list_inputs(typed: Sequence[str], output: str) -> Inputs:
     inputs = Inputs()
     for argument in typed:
         name = full_name(argument)
-        if name == output or name.startswith(f"{output}/documents"):
+        if name == output or f"{name}/".startswith(f"{output}/documents/"):
             raise InputError(f"{argument} is this run's own output. Give --output another folder.")
         try:
             found = list(_expand(name, inputs, output))
@@ -56,29 +57,30 @@ def _expand(name: str, inputs: Inputs, output: str) -> Iterator[StoredFile | Non
         inputs.named.add(name)
         yield file
     elif files := list(store.walk(name)):
-        yield from _in_folder(name, files, inputs, output)
-    elif _WILDCARD.search(name):
+        yield from _corpus_files(name, files, inputs, output)
+    elif wildcard := _WILDCARD.search(name):
         for match in store.glob(name):
-            file = store.stat(match)
-            folder = match.rpartition("/")[0] if file else match.rstrip("/")
-            yield from _in_folder(folder, [file] if file else list(store.walk(folder)), inputs, output)
+            files += [file] if (file := store.stat(match)) else store.walk(match.rstrip("/"))
+        typed = name[: wildcard.start()]  # What the user typed is never hidden.
+        yield from _corpus_files(typed, list(dict.fromkeys(files)), inputs, output)
 
 
-def _in_folder(
-    folder: str, files: list[StoredFile], inputs: Inputs, output: str
+def _corpus_files(
+    typed: str, files: list[StoredFile], inputs: Inputs, output: str
 ) -> Iterator[StoredFile | None]:
+    """Of an earlier run's output, only the documents are a corpus. Of this run's, nothing is."""
     own = tuple(f"{output}/{part}" for part in ("documents/", "sentences/", "rejects/", "_"))
     files = [file for file in files if not file.name.startswith(own)]
-    names = {file.name for file in files}
-    earlier = {name.partition("/_commits/")[0] for name in names if "/_commits/" in name}
+    earlier = {match[1] for file in files if (match := _COMMIT.fullmatch(file.name))}
     for root in earlier:
-        if f"{root}/_SUCCESS" not in names:
+        if not store_for(root).stat(f"{root}/_SUCCESS"):
             raise InputError(f"{root} is unfinished tagmill output. Run the command that made it again.")
     derived = tuple(f"{root}/{part}" for root in earlier for part in ("sentences/", "rejects/", "_"))
     for file in files:
+        below = file.name.removeprefix(typed)
         if file.name.startswith(derived):
             yield None
-        elif is_hidden(file.name.removeprefix(folder)):
+        elif is_hidden(below if typed.endswith("/") else below.partition("/")[2]):
             inputs.skipped[HIDDEN] += 1
             yield None
         else:

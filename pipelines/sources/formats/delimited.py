@@ -19,7 +19,8 @@ from tagmill.pipelines.sources.rows import (
 from tagmill.pipelines.sources.streams.encodings import BAD_ENCODING, decode
 from tagmill.pipelines.sources.streams.frames import Frame, Source, lines
 
-_REREAD_SPAN = 100  # Lines that a row may span when it is read again; keeps the cost linear.
+_MAX_SPAN = 200_000  # lines in one row
+_REREAD_SPAN = 100  # The same for a row that is read again, which keeps the cost linear.
 
 
 def settle_delimited(head: Source, _is_whole: bool) -> Layout:
@@ -96,7 +97,7 @@ def _records(source: Source) -> Iterator[Reject | tuple[Frame, list[str]]]:
     while True:
         taken.clear()
         rows = csv.reader(
-            feed(_REREAD_SPAN if again else MAX_RECORD_BYTES),
+            feed(_REREAD_SPAN if again else _MAX_SPAN),
             delimiter=layout.delimiter,
             skipinitialspace=is_padded is not False,
             strict=True,

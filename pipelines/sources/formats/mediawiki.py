@@ -27,7 +27,7 @@ from tagmill.pipelines.sources.wikitext.links import Namespaces
 
 # A page's history can be gigabytes, so each revision is a frame of its own.
 _SEPARATOR = re.compile(rb"<(?:page|(?P<inner>revision))[\s>]")
-_NAMESPACE = re.compile(r"""<namespace\s[^<>]*?key\s*=\s*["'](-?\d{1,9})["'][^<>]*>([^<>]+)</""")
+_NAMESPACE = re.compile(r"""<namespace\s[^<>]{0,99}?key\s*=\s*["'](-?\d{1,9})["'][^<>]{0,99}>([^<>]+)</""")
 _TIMESTAMP = re.compile(rb"<timestamp>\s*([^<\s]*)")
 _PAGE_ID = re.compile(rb"<id>\s*(\d+)")
 # Old schemas have no <redirect>, and the keyword is in the wiki's language.

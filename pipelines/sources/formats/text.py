@@ -32,6 +32,5 @@ def _documents(source: Source, parts: Iterable[Frame], doc_id: str | None) -> It
         elif (text := decode(part.data, source.layout.encoding)) is None:
             yield reject(part.place, BAD_ENCODING, part.data, doc_id)
         elif text.strip():
-            text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
-            text = text if doc_id else text.strip("\n")
+            text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a").rstrip().lstrip("\n")
             yield Document(place=part.place, source=source.layout.format, text=text, doc_id=doc_id)

@@ -13,6 +13,8 @@ from tagmill.pipelines.sources.streams.compression import decompressed, reportin
 from tagmill.pipelines.sources.streams.frames import Source
 
 _IN_MEMORY_BYTES = 32 << 20
+# zipfile raises RuntimeError for a password or an unknown method, and ValueError for nonsense.
+_ZIP_DAMAGE = zipfile.BadZipFile, RuntimeError, ValueError
 
 
 class Member(NamedTuple):
@@ -22,17 +24,22 @@ class Member(NamedTuple):
     file: BinaryIO  # open until the next member is asked for
 
 
+def zip_obstacle(file: BinaryIO, size: int) -> str | None:
+    """Say why workers cannot share a zip file, which they divide by its members."""
+    with reporting_damage(*_ZIP_DAMAGE):
+        members = zipfile.ZipFile(file).infolist()
+    return "a zip of one large file" if any(2 * info.compress_size > size for info in members) else None
+
+
 def zip_members(source: Source) -> Iterator[Member]:
     """Yield the members that begin in the source's range."""
-    # zipfile raises RuntimeError for a password or an unknown method, and ValueError for nonsense.
-    damage = zipfile.BadZipFile, RuntimeError, ValueError
-    with reporting_damage(*damage):
+    with reporting_damage(*_ZIP_DAMAGE):
         archive = zipfile.ZipFile(source.file)
     for info in archive.infolist():
         if not info.is_dir() and source.start <= info.header_offset < source.stop:
-            with reporting_damage(*damage):
+            with reporting_damage(*_ZIP_DAMAGE):
                 stream = archive.open(info)
-            with stream, seekable_copy(stream, *damage) as file:
+            with stream, seekable_copy(stream, *_ZIP_DAMAGE) as file:
                 yield Member(info.header_offset, info.filename, info.file_size, file)
 
 

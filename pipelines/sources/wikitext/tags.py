@@ -19,7 +19,7 @@ _OPENING = re.compile(
     rf"<(?:!--|({'|'.join((_HIDDEN + ' ' + _VERBATIM).split())})(?:[\s/][^<>]*)?>)", re.IGNORECASE
 )
 _EDGES = {
-    name: re.compile(rf"<(/?){name}(?:\s[^<>]*)?>", re.IGNORECASE)
+    name: re.compile(rf"<(/?){name}(?:[\s/][^<>]*)?>", re.IGNORECASE)
     for name in (_HIDDEN + " " + _VERBATIM).split()
 }
 _REPLACEMENTS = {

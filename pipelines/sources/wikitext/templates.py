@@ -8,7 +8,7 @@ from tagmill.pipelines.sources.wikitext.wording import Arguments, wording_of
 
 _NAME = re.compile(r"[^|{}:]{0,80}")
 _BAR_OR_LINK = re.compile(r"\||\[\[[^\[\]]*\]\]")
-_ARGUMENT_NAME = re.compile(r"\s*([\w -]{1,40}?)\s*=")
+_ARGUMENT_NAME = re.compile(r"[\w -]{1,40}")
 
 
 def expand_templates(text: str, title: str) -> str:
@@ -50,8 +50,9 @@ def _render(wording: Callable[[Arguments], str], inside: str, title: str) -> str
         parts = inside.split("|")
     numbered, named = [], {}
     for part in parts:
-        if "=" in part and (name := _ARGUMENT_NAME.match(part)):
-            named[name[1].lower()] = part[name.end() :].strip()
+        name, equals, value = part.partition("=")
+        if equals and _ARGUMENT_NAME.fullmatch(name := name.strip()):
+            named[name.lower()] = value.strip()
         else:
             numbered.append(part.strip())
     for number in range(1, 10):

@@ -32,7 +32,7 @@ _MONTHS = [
     "",
     *"January February March April May June July August September October November December".split(),
 ]
-_NUMBER = re.compile(r"[-+\u2212]?[\d.,]*\d[\d.,/+e-]*")
+_NUMBER = re.compile(r"[-+\u2212]?\.?\d[\d.,/+e-]*")
 _RANGES = {
     **dict.fromkeys(["-", "\u2013"], "\u2013"),
     **dict.fromkeys(["to", "to(-)"], " to "),

@@ -1,0 +1,142 @@
+"""The wikitext cleaner and the tokenizer beside their peers, and growth with size: reading.py DATA."""
+
+import bz2
+import gzip
+import html
+import json
+import lzma
+import re
+import sys
+import tempfile
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from measuring import Timer, run_tagmill, use_one_core
+
+from tagmill.model.text.tokenizer import tokenize
+from tagmill.pipelines.sources.wikitext.clean import clean_wikitext
+from tagmill.pipelines.sources.wikitext.links import Namespaces
+
+ROUNDS = 3
+MARKUP = re.compile(r"\{\{|\}\}|\[\[|\]\]|</?ref|\{\||\|\}|\|-|\|\||\([\s,;]*\)|\[\s*\]")
+
+
+def fastest(contenders: Mapping[str, Callable[[], object]]) -> dict[str, tuple[float, object]]:
+    """Run each in turn, several times over. Return its best time and its result."""
+    best: dict[str, tuple[float, object]] = {}
+    for _ in range(ROUNDS):
+        for name, work in contenders.items():
+            timer = Timer()
+            with timer:
+                result = work()
+            best[name] = min(timer.seconds, best.get(name, (timer.seconds,))[0]), result
+    return best
+
+
+def compare_cleaners(data: Path) -> None:
+    from gensim.corpora.wikicorpus import filter_wiki
+    from wikiextractor.extract import Extractor
+
+    pages = [
+        html.unescape(re.search(r"<text[^>]*>([^<]*)", page)[1])
+        for dump in sorted(data.glob("dumps/wikipedia/*wiki-*.xml.bz2"))
+        for page in bz2.decompress(dump.read_bytes()).decode().split("<page>")
+        if "<ns>0</ns>" in page and "<redirect" not in page
+    ]
+    megabytes, namespaces = sum(len(page.encode()) for page in pages) / 1e6, Namespaces()
+
+    def extract(page: str) -> str:
+        return "\n".join(
+            Extractor("1", "1", "", "Title", []).clean_text(page, expand_templates=False, html_safe=False)
+        )
+
+    results = fastest(
+        {
+            "tagmill": lambda: [clean_wikitext(page, namespaces)[0] for page in pages],
+            "gensim filter_wiki": lambda: list(map(filter_wiki, pages)),
+            "wikiextractor": lambda: list(map(extract, pages)),
+        }
+    )
+    print(f"\nCleaning {len(pages)} articles, {megabytes:.1f} MB of wikitext")
+    print(f"{'':20}{'MB/s':>7}{'our ratio':>11}{'words':>11}{'markup per 10,000':>19}")
+    for name, (seconds, texts) in results.items():
+        text = "\n".join(texts)
+        words, ratio = len(text.split()), seconds / results["tagmill"][0]
+        left = 10_000 * len(MARKUP.findall(text)) / words
+        print(f"{name:20}{megabytes / seconds:7.1f}{ratio:11.1f}{words:11,}{left:19.2f}")
+
+
+def compare_tokenizers(corpus: bytes) -> None:
+    import spacy
+
+    texts = [json.loads(line)["text"] for line in corpus.splitlines()]
+    theirs = spacy.blank("en").tokenizer
+    results = fastest(
+        {
+            "tagmill": lambda: sum(len(tokenize(texts[i : i + 300])) for i in range(0, len(texts), 300)),
+            "spaCy": lambda: sum(map(len, theirs.pipe(texts))),
+        }
+    )
+    rates = {name: tokens / seconds for name, (seconds, tokens) in results.items()}
+    print(f"\nTokens a second: tagmill {rates['tagmill']:,.0f} with sentences, spaCy {rates['spaCy']:,.0f}")
+    print(f"tagmill is {rates['tagmill'] / rates['spaCy']:.1f} times as fast.")
+
+
+def score_tokenizer(conllu: Path) -> None:
+    """Score exact spans on the treebank's raw text, with and without its paragraph breaks."""
+    for name, paragraph_break in (("paragraphs kept", "\n\n"), ("each document on one line", " ")):
+        text, words, sentences = "", set(), set()
+        for block in gzip.decompress(conllu.read_bytes()).decode().strip().split("\n\n"):
+            text += "\n\n" if "# newdoc" in block else paragraph_break if "# newpar" in block else " "
+            place = len(text)
+            text += re.search(r"^# text = (.*)", block, re.MULTILINE)[1]
+            sentences.add((place, len(text)))
+            for word in re.findall(r"^\d+\t([^\t]+)", block, re.MULTILINE):
+                start = text.index(word, place)
+                words.add((start, place := start + len(word)))
+        tokens = tokenize([text])
+        starts, stops = (edges - tokens.characters.origins[0] for edges in (tokens.starts, tokens.stops))
+        found = [(starts, stops), (starts[tokens.bounds[:-1]], stops[tokens.bounds[1:] - 1])]
+        token_f1, sentence_f1 = (
+            200 * len(gold & set(zip(a.tolist(), b.tolist(), strict=True))) / (len(gold) + len(a))
+            for gold, (a, b) in zip((words, sentences), found, strict=True)
+        )
+        print(f"EWT test, {name}: token F1 {token_f1:.1f}, sentence F1 {sentence_f1:.1f}")
+
+
+def measure_growth(corpus: bytes, dump: bytes) -> None:
+    """Repeat each input ten times over, as one file."""
+    header, tag, pages = bz2.decompress(dump).partition(b"<page>")
+    inputs = {
+        "annotate, JSON Lines": ("annotate", b"", corpus),
+        "tokenize, bz2 dump": ("tokenize", bz2.compress(header), bz2.compress(tag + pages) * 3),
+    }
+    print("\nTen times the input")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "input")
+        for name, (command, start, body) in inputs.items():
+            runs = []
+            for copies in (1, 1, 10):  # The first run may have to compile.
+                path.write_bytes(start + body * copies)
+                runs.append(run_tagmill(command, path))
+            _, small, large = runs
+            print(
+                f"{name}: {large.seconds / small.seconds:.1f} times the time ({small.seconds:.1f} to "
+                f"{large.seconds:.1f} s), {large.peak_bytes / small.peak_bytes:.2f} times the memory "
+                f"({small.peak_bytes / 1e6:.0f} to {large.peak_bytes / 1e6:.0f} MB)"
+            )
+
+
+def main(data: Path) -> None:
+    use_one_core()
+    corpus = lzma.decompress((data / "pretrain-text/wikipedia-en2021-00.jsonl.xz").read_bytes())
+    compare_cleaners(data)
+    compare_tokenizers(corpus)
+    score_tokenizer(data / "tagging/ud-ewt/en_ewt-ud-test.conllu.gz")
+    measure_growth(
+        corpus, (data / "dumps/wikipedia/enwiki-2022-pages-articles-head-truncated.xml.bz2").read_bytes()
+    )
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,41 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.labelled import write_recipe
+
+# Spark, Beam and the cloud clients reach out by default.
+os.environ.update(
+    SPARK_LOCAL_IP="127.0.0.1",
+    NO_GCE_CHECK="true",
+    AWS_EC2_METADATA_DISABLED="true",
+    AWS_ACCESS_KEY_ID="testing",
+    AWS_SECRET_ACCESS_KEY="testing",
+    AWS_DEFAULT_REGION="us-east-1",
+    AWS_ENDPOINT_URL="http://127.0.0.1:9",
+    STORAGE_EMULATOR_HOST="http://127.0.0.1:9",
+    PATH=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+)
+
+settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not os.environ.get("TAGMILL_DATA"):
+        pytest.skip("needs real corpora: set TAGMILL_DATA")
+    return Path(os.environ["TAGMILL_DATA"])
+
+
+@pytest.fixture(scope="session")
+def small_model(tmp_path_factory):
+    """A model for pos, ner and a task of the user's own, `food`."""
+    from tagmill.model.training.train import train
+
+    folder = tmp_path_factory.mktemp("small")
+    train(write_recipe(folder), folder / "model")
+    return folder / "model"

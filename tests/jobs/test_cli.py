@@ -1,0 +1,122 @@
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.corpora import jsonl, news, rows, tagmill, write
+from tests.labelled import write_recipe
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("annotate absent.jsonl --output out", "absent.jsonl: no such file"),
+        ("annotate *.xml --output out", "*.xml: nothing matches"),
+        ("annotate image --output out", "image: unknown format"),
+        ("annotate body --output out", 'no field "text" (found: body). Name yours with --text-field.'),
+        ("annotate news --output out --model damaged", "damaged: damaged model"),
+        ("annotate news --output out --model absent", "absent: no manifest.json"),
+        ("annotate news --output out --tasks pos,nre", 'No model offers the task "nre"'),
+        ("annotate news --output body", "body: cannot write there"),
+        ("annotate news --output out --taks pos", "No such option: --taks"),
+        ("annotate news --output out --taks pos --engine beam", "No such option in tagmill or Beam: --taks"),
+        ("annotate news --no_auth body --output out --engine beam", "If body is an input, put it first"),
+        ("annotate hdfs://name/a --output out", "Cannot use hdfs://"),
+        ("evaluate absent --task ner", "absent: No such file"),
+        ("evaluate chunks --task ner", "none of its labels (NP)"),
+        ("train absent.toml --output out", "absent.toml: No such file"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_status_2(tmp_path, small_model, command, message):
+    for name, content in {
+        "news": news(1),
+        "body": jsonl({"body": "a"}),
+        "image": bytes(99),
+        "chunks": "a B-NP",
+    }.items():
+        write(tmp_path / name, content)
+    write(shutil.copytree(small_model, tmp_path / "damaged") / "weights.safetensors", "x")
+    done = tagmill(*command.split(), cwd=tmp_path)
+    assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (2, "", 1), done.stderr
+    assert message in done.stderr
+
+
+def test_train_then_evaluate_then_annotate(tmp_path):
+    write_recipe(tmp_path)
+    write(tmp_path / "news", jsonl("Mia ate plums."))
+    assert "food dev: precision" in tagmill("train", "small.toml", "--output", "m", cwd=tmp_path).stdout
+    scored = tagmill("evaluate", "corpus.txt", "--task", "food", "--model", "m", "--json", cwd=tmp_path)
+    assert json.loads(scored.stdout) == {"precision": 100, "recall": 100, "f1": 100}
+    done = tagmill("annotate", "news", "--output", "out", "--model", "m", "--tasks", "food", cwd=tmp_path)
+    assert done.stdout.startswith("1 records read: 1 written")
+    assert dict(rows(tmp_path / "out", "sentences")[0]["spans"])["food"][0]["text"] == "plums"
+
+
+def test_help_loads_no_heavy_library():
+    code = "import sys, tagmill._cli; print({'torch', 'numba', 'pyarrow', 'pyspark'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_the_demo_shows_what_the_readme_says(tmp_path):
+    shown = subprocess.check_output(
+        [sys.executable, ROOT / "docs/demo.py", "build/demo"], cwd=tmp_path, text=True
+    )
+    assert "106 written" in shown
+    readme = (ROOT / "README.md").read_text()
+    query, answer = (part.partition("\n")[2].rstrip() for part in readme.split("```")[3:6:2])
+    code = f"import duckdb; duckdb.sql({query!r}).show()"
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).strip() == answer
+
+
+PEAK = """
+import resource, sys
+from tagmill._cli import main
+try:
+    main()
+finally:
+    print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+"""
+HARD_CORPORA = {
+    "distinct words": lambda: jsonl(*(" ".join(f"w{n}x{k}" for k in range(1000)) for n in range(2000))),
+    "one text of one-letter tokens": lambda: jsonl("a," * 8_000_000),
+    "one text of one-token sentences": lambda: jsonl({"id": "i" * 2000, "text": "a\n\n" * 3_000_000}),
+    "one token": lambda: jsonl("a" * 16_000_000),
+    "empty texts": lambda: jsonl("") * 1_000_000,
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", HARD_CORPORA)
+def test_a_worker_stays_under_one_and_a_half_gigabytes(tmp_path, kind):
+    arguments = [
+        "annotate",
+        write(tmp_path / "a", HARD_CORPORA[kind]()),
+        "--output",
+        tmp_path / "out",
+        "--workers",
+        "1",
+    ]
+    assert int(subprocess.check_output([sys.executable, "-c", PEAK, *arguments]).split()[-1]) < 1.5e9
+
+
+@pytest.mark.slow
+def test_a_built_wheel_annotates_beside_a_users_own_model_module(tmp_path):
+    source = shutil.copytree(
+        ROOT, tmp_path / "source", ignore=shutil.ignore_patterns(".*", "build", "*.egg-info", "__pycache__")
+    )
+    subprocess.check_call(
+        [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", tmp_path / "site", source]
+    )
+    write(tmp_path / "site/model.py", "raise SystemExit('the wrong model')")
+    code = "import tagmill._cli as cli, tagmill.model as m; print(m.__file__); cli.main()"
+    arguments = ["annotate", write(tmp_path / "a", news(1)), "--output", tmp_path / "out"]
+    shown = subprocess.check_output(
+        [sys.executable, "-c", code, *arguments], cwd=tmp_path / "site", text=True
+    )
+    assert shown.startswith(f"{tmp_path}/site/tagmill/model")
+    assert rows(tmp_path / "out", "sentences")[0]["entities"][-1]["text"] == "Lima"

@@ -1,0 +1,42 @@
+import warnings
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from seqeval import metrics
+
+from tagmill.model.data.scoring import score
+from tagmill.model.data.tags import iobes, spans_of
+
+TAGS = st.sampled_from(["O", *(f"{prefix}-{label}" for prefix in "BIES" for label in ("X", "Y-Z"))])
+
+
+def test_one_long_span_matches_neither_of_two_short_ones():
+    gold, predicted = ["B-X", "E-X", "B-X", "E-X"], ["B-X", "I-X", "I-X", "E-X"]
+    assert (len(spans_of(gold)), len(spans_of(predicted))) == (2, 1)
+    assert score("ner", [gold], [predicted])["f1"] == 0
+
+
+def test_a_stray_inside_tag_opens_a_span():
+    assert score("ner", [["O", "B-LOC", "I-LOC"]], [["O", "I-LOC", "I-LOC"]])["f1"] == 100
+
+
+def test_accuracy_is_over_tokens():
+    assert score("pos", [["A"], ["A", "B", "C"]], [["B"], ["A", "B", "C"]]) == {"accuracy": 75}
+
+
+@given(st.lists(st.lists(st.tuples(TAGS, TAGS), min_size=1, max_size=8), min_size=1, max_size=4))
+@settings(max_examples=200)
+def test_agrees_with_seqeval(sentences):
+    gold, predicted = ([[pair[side] for pair in sentence] for sentence in sentences] for side in (0, 1))
+    with warnings.catch_warnings(action="ignore"):
+        expected = {
+            name: 100 * getattr(metrics, f"{name}_score")(gold, predicted)
+            for name in ("precision", "recall", "f1")
+        }
+    assert score("ner", gold, predicted) == pytest.approx(expected)
+
+
+@given(st.lists(TAGS, max_size=10))
+def test_iobes_keeps_the_spans(tags):
+    assert spans_of(iobes(spans_of(tags), len(tags))) == spans_of(tags)

@@ -1,0 +1,55 @@
+import shutil
+
+import pytest
+
+from tagmill.model.errors import InputError
+from tagmill.model.folder import load_model, save_model
+from tagmill.model.selection import select_models
+
+
+@pytest.fixture
+def folder(small_model, tmp_path):
+    return shutil.copytree(small_model, tmp_path / "copy")
+
+
+def test_saving_what_was_loaded_changes_nothing(small_model, tmp_path):
+    save_model(load_model(small_model), tmp_path)
+    assert {f.name: f.read_bytes() for f in tmp_path.iterdir()} == {
+        f.name: f.read_bytes() for f in small_model.iterdir()
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "damage", "message"),
+    [
+        ("weights.safetensors", lambda b: b[:-1] + bytes([b[-1] ^ 1]), "weights.safetensors does not match"),
+        ("vocabulary.txt", lambda b: b[:-5], "vocabulary.txt does not match"),
+        ("vocabulary.txt", None, "vocabulary.txt: No such file"),
+        ("manifest.json", None, "no manifest.json"),
+        ("manifest.json", lambda b: b[:40], "damaged model .manifest.json"),
+        ("manifest.json", lambda _: b"[]", "no format_version"),
+        ("manifest.json", lambda b: b.replace(b'"hidden": 40', b'"hidden": 41'), "does not hold the network"),
+        ("manifest.json", lambda b: b.replace(b'"LOC",', b""), "does not hold the network"),
+        (
+            "manifest.json",
+            lambda b: b.replace(b'"format_version": 1', b'"format_version": 2'),
+            "Upgrade tagmill",
+        ),
+    ],
+)
+def test_damage_is_named(folder, name, damage, message):
+    if damage:
+        (folder / name).write_bytes(damage((folder / name).read_bytes()))
+    else:
+        (folder / name).unlink()
+    with pytest.raises(InputError, match=message):
+        load_model(folder)
+
+
+def test_tasks_are_shared_out_among_models(small_model, folder):
+    assert [m.tasks for m in select_models([small_model], None)] == [("pos", "ner", "food")]
+    assert [m.tasks for m in select_models([], ["ner", "pos"])] == [("pos", "ner")]
+    with pytest.raises(InputError, match='both fill "pos"'):
+        select_models([small_model, folder], ["all"])
+    with pytest.raises(InputError, match=r'"srl" \(offered: pos, chunk, ner\)'):
+        select_models([], ["srl"])

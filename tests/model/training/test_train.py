@@ -1,0 +1,85 @@
+import json
+
+import pytest
+import torch
+
+from tagmill.model.errors import InputError, TagmillError
+from tagmill.model.evaluation import evaluate
+from tagmill.model.folder import load_model
+from tagmill.model.training.train import train
+from tagmill.model.training.vocabulary import read_vectors
+from tests.corpora import write
+from tests.labelled import corpus, write_recipe
+from tests.model.reference import reference
+
+
+@pytest.mark.parametrize("likelihood", ["word", "sentence"])
+def test_learns_every_task(tmp_path, likelihood):
+    train(write_recipe(tmp_path, likelihood), tmp_path / "model")
+    unseen = write(tmp_path / "unseen.txt", corpus(40, seed=1))
+    assert evaluate(unseen, "pos", tmp_path / "model")["accuracy"] > 98
+    assert evaluate(unseen, "ner", tmp_path / "model", column=3)["f1"] > 98
+    assert evaluate(unseen, "food", tmp_path / "model")["f1"] > 98
+
+
+def test_a_seed_gives_the_same_model(tmp_path, small_model):
+    train(write_recipe(tmp_path), tmp_path / "model")
+    assert load_model(tmp_path / "model").manifest.hash == load_model(small_model).manifest.hash
+
+
+def test_a_task_trains_the_shared_layers_and_its_own_head_only(small_model):
+    network, _ = reference(load_model(small_model))
+    rows, lengths = torch.tensor([[2, 2, 2], [3, 3, 3], [4, 2, 5]]), torch.tensor([2, 1])
+    network.head("ner").loss(network(rows, lengths, "ner"), torch.tensor([1, 3, 0]), lengths).backward()
+    for name, parameter in network.named_parameters():
+        is_trained = parameter.grad is not None and bool(parameter.grad.to_dense().any())
+        assert is_trained == (not name.startswith(("heads.for_pos", "heads.for_food"))), name
+
+
+def test_the_word_table_starts_from_pretrained_vectors(tmp_path):
+    write(tmp_path / "v.txt", f"Quince {'1 ' * 10}\nMedlar {'-1 ' * 10}\n")
+    train(write_recipe(tmp_path, extra='[vectors]\nfile = "v.txt"\nterms = "ours"'), tmp_path / "model")
+    model = load_model(tmp_path / "model")
+    assert model.vocabulary[:2] == ["quince", "medlar"]
+    assert model.weights["tables.word.weight"][2:4].tolist() == [[1] * 10, [-1] * 10]
+    manifest = json.loads((tmp_path / "model/manifest.json").read_text())
+    assert manifest["training_data"][-1] == {"use": "vectors", "file": "v.txt", "terms": "ours"}
+
+
+@pytest.mark.parametrize("header", ["", "2 2\n"])
+def test_vector_files_need_no_header(tmp_path, header):
+    words, table = read_vectors(write(tmp_path / "v", f"{header}a\u00a0b 1 3\nc 3 1\n"), 2)
+    assert (words, table.tolist()) == (["a\u00a0b", "c"], [[-1, 1], [1, -1]])
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"network": "windw = 3"}, r'small.toml: unknown key "network.windw" \(known: features, window'),
+        ({"network": "window = 4"}, "network: window must be odd"),
+        ({"network": 'window = "5"'}, "network.window must be of type int"),
+        ({"network": "window ="}, "line 6"),
+        ({"likelihood": "path"}, "tasks.pos.likelihood must be one of word, sentence"),
+        ({"extra": "[tasks.chunk]"}, 'missing key "tasks.chunk.train"'),
+        ({"extra": '[tasks.chunk]\ntrain = "absent.txt"'}, "absent.txt: No such file"),
+        ({"extra": '[vectors]\nfile = "corpus.txt"'}, "line 1: expected a word and 10 numbers"),
+    ],
+)
+def test_a_bad_recipe_stops_before_training(tmp_path, change, message):
+    with pytest.raises(InputError, match=message):
+        train(write_recipe(tmp_path, **change), tmp_path / "model")
+    assert not (tmp_path / "model").exists()
+
+
+def test_a_diverging_run_writes_no_model(tmp_path):
+    recipe = write_recipe(tmp_path)
+    recipe.write_text(recipe.read_text().replace("0.01", "1e6"))
+    with pytest.raises(TagmillError, match="Lower learning_rate"):
+        train(recipe, tmp_path / "model")
+    assert not (tmp_path / "model").exists()
+
+
+def test_a_task_may_have_any_name(tmp_path):
+    manifest = train(write_recipe(tmp_path, extra='[tasks.type]\ntrain = "corpus.txt"'), tmp_path / "model")
+    assert manifest.scores[-1].task == "type"
+    assert manifest.scores[-1].figures["f1"] > 95

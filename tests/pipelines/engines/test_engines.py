@@ -1,0 +1,139 @@
+"""Real Spark and real Beam against the local engine."""
+
+import bz2
+import gzip
+import json
+import os
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from tests.corpora import dump, ids, jsonl, news, page, rows, run_job, tagmill, write
+
+JOBS = Path(__file__).parents[3] / "jobs"
+needs_java = pytest.mark.skipif(
+    not shutil.which("java"), reason="JAVA IS MISSING: the Spark tests need Java 17 or later on the PATH"
+)
+
+
+def spark_submit(script, *arguments, master="local[2]"):
+    command = ["spark-submit", "--master", master, "--conf", "spark.ui.enabled=false", JOBS / script]
+    return subprocess.run([*command, *map(str, arguments)], capture_output=True, text=True, check=False)
+
+
+@pytest.fixture(scope="module")
+def corpus(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("corpus")
+    write(
+        folder / "wiki",
+        bz2.compress(dump(page(1, "Lima", "'''Lima''' is in [[Peru]]. Pizarro built it.")).encode()),
+    )
+    write(folder / "news", news(30) + "{broken\n" + jsonl("🦊 Lima", "Angela Merkel can’t visit Siemens AG."))
+    return folder
+
+
+def assert_same_as_local(done, engine, corpus, out, tasks):
+    assert done.returncode == 0, done.stderr[-3000:]
+    assert "34 records read: 33 written, 0 skipped, 1 rejected" in done.stdout
+    (summary,) = (json.loads(file.read_text()) for file in (out / "_runs").iterdir())
+    assert (summary["engine"], summary["shards_written"], (out / "_SUCCESS").exists()) == (engine, 4, True)
+    run_job(corpus, out.with_name("local"), tasks, shard_bytes=700)
+    for table in ("documents", "sentences", "rejects"):
+        assert rows(out, table) == rows(out.with_name("local"), table)
+
+
+COMMANDS = pytest.mark.parametrize(("command", "tasks"), [("annotate", ["all"]), ("tokenize", None)])
+
+
+@COMMANDS
+@pytest.mark.parametrize("engine", ["local", "beam"])
+def test_engines_give_the_same_rows(corpus, tmp_path, engine, command, tasks):
+    done = tagmill(
+        command,
+        corpus,
+        "--output",
+        tmp_path / "out",
+        "--shard-bytes",
+        700,
+        "--engine",
+        engine,
+        "--workers",
+        2,
+    )
+    assert_same_as_local(done, engine, corpus, tmp_path / "out", tasks)
+
+
+@needs_java
+@pytest.mark.parametrize(
+    ("script", "tasks", "master"),
+    [
+        ("annotate.py", ["all"], "local[2]"),
+        ("tokenize_corpus.py", None, "local[2]"),
+        pytest.param("annotate.py", ["all"], "local-cluster[2,1,1024]", marks=pytest.mark.slow),
+    ],
+)
+def test_spark_submit_gives_the_same_rows(corpus, tmp_path, script, tasks, master):
+    done = spark_submit(script, corpus, "--output", tmp_path / "out", "--shard-bytes", 700, master=master)
+    assert_same_as_local(done, "spark", corpus, tmp_path / "out", tasks)
+
+
+@needs_java
+def test_spark_reads_the_output(corpus, tmp_path):
+    run_job(corpus, tmp_path / "out", ["all"])
+    script = f"""
+from pyspark.sql import SparkSession
+spark = SparkSession.builder.getOrCreate()
+sentences, documents = (spark.read.parquet("{tmp_path}/out/" + name) for name in ("sentences", "documents"))
+joined = sentences.join(documents, "doc_key").where("title = 'Lima' AND sentence = 0")
+print("found", *joined.selectExpr("entities.text", "year(published)").first())
+"""
+    assert "found ['Lima', 'Peru'] 2020" in spark_submit(write(tmp_path / "query.py", script)).stdout
+
+
+def test_beam_takes_pipeline_options(corpus, tmp_path):
+    options = ["--runner=FnApiRunner", "--direct_running_mode", "multi_processing", "--direct_num_workers=2"]
+    done = tagmill(
+        "annotate", corpus, *options, "--output", tmp_path / "out", "--shard-bytes", 700, "--engine", "beam"
+    )
+    assert_same_as_local(done, "beam", corpus, tmp_path / "out", ["all"])
+
+
+@pytest.mark.parametrize("engine", ["local", "beam", pytest.param("spark", marks=needs_java)])
+def test_a_damaged_file_fails_the_run_and_spares_the_rest(tmp_path, engine):
+    write(tmp_path / "in/cut.gz", gzip.compress(news(20_000, 2).encode())[:-99])
+    write(tmp_path / "in/good", news(2))
+    write(tmp_path / "conf/spark-defaults.conf", "spark.ui.enabled false\n")
+    done = tagmill(
+        *(
+            "tokenize",
+            tmp_path / "in",
+            "--output",
+            tmp_path / "out",
+            "--engine",
+            engine,
+            "--workers",
+            4,
+            "--shard-bytes",
+            999,
+        ),
+        env=os.environ | {"SPARK_CONF_DIR": str(tmp_path / "conf")},
+    )
+    assert (done.returncode, ids(tmp_path / "out")) == (1, [0, 1])
+    assert done.stderr.splitlines()[-1] == f"{tmp_path}/in/cut.gz: the compressed data is cut short."
+
+
+def test_a_killed_run_is_finished_by_the_same_command(tmp_path):
+    path, out = write(tmp_path / "a", news(60_000)), tmp_path / "out"
+    command = ["tokenize", str(path), "--output", str(out), "--workers", "2", "--shard-bytes", "50000"]
+    with subprocess.Popen(["tagmill", *command], stderr=subprocess.PIPE) as run:
+        while run.poll() is None and not any(out.glob("_commits/*")):
+            time.sleep(0.01)
+        run.kill()
+        run.communicate()  # The pipe closes once the workers have gone too.
+    assert (run.returncode, (out / "_SUCCESS").exists()) == (-signal.SIGKILL, False)
+    assert tagmill(*command).returncode == 0
+    assert ids(out) == list(range(60_000))
