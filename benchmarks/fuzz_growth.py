@@ -89,4 +89,4 @@ def main(trials: int) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 3000))
+    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 1000))

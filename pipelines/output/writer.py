@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from tagmill.pipelines.output.schema import METADATA_KEY, SCHEMA_VERSION, TABLES
 
-_ROW_GROUP_BYTES = 32 << 20
+_ROW_GROUP_BYTES = 8 << 20
 _REPETITIVE = ("doc_key", "doc_id", "input_file", "source", "reason", "pos", "label", "key")
 
 
