@@ -49,7 +49,7 @@ def decompressed(file: BinaryIO, compression: str | None) -> BinaryIO:
 @contextmanager
 def reporting_damage(*kinds: type[Exception]) -> Iterator[None]:
     """Tell damaged data, which every decompressor reports differently, from a failing disk."""
-    damage = (OSError, zlib.error, lzma.LZMAError, zstd.ZstdError, *kinds)
+    damage: tuple[type[Exception], ...] = (OSError, zlib.error, lzma.LZMAError, zstd.ZstdError, *kinds)
     try:
         yield
     except EOFError:
