@@ -4,7 +4,7 @@ PIP := $(BIN)/python -m pip install --quiet
 DATA ?= $(TAGMILL_DATA)
 NEEDS_DATA = $(if $(DATA),,$(error Set TAGMILL_DATA to the folder of corpora: see docs/development.md))
 
-.PHONY: demo test test-full lint bench bench-reading tagger clean
+.PHONY: demo test test-full lint bench bench-reading bench-pretraining tagger clean
 
 demo: .venv/.demo
 	@$(BIN)/python docs/demo.py build/demo
@@ -33,6 +33,10 @@ bench-reading: .venv/.bench
 	$(NEEDS_DATA)
 	$(BIN)/python benchmarks/reading.py $(DATA)
 	$(BIN)/python benchmarks/fuzz_growth.py
+
+bench-pretraining: .venv/.demo
+	$(NEEDS_DATA)
+	$(BIN)/python benchmarks/pretraining.py $(DATA)
 
 tagger: .venv/.demo
 	$(NEEDS_DATA)

@@ -31,6 +31,7 @@ setup(
     install_requires=[
         "backports.zstd>=1.0; python_version < '3.14'",
         "gensim>=4.4",
+        "matplotlib>=3.8",
         "numba>=0.61",
         "numpy>=2.0",
         "pyarrow>=18",

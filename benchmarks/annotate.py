@@ -24,10 +24,10 @@ def main(corpus: Path) -> None:
         plain = Path(folder, "corpus.jsonl")
         plain.write_bytes(content)
         cache = {"NUMBA_CACHE_DIR": f"{folder}/compiled"}
-        first = run_tagmill("annotate", plain, cache)
+        first = run_tagmill("annotate", plain, environment=cache)
         runs, theirs, their_tokens = [], Timer(), 0
         for turn in range(ROUNDS):
-            runs.append(run_tagmill("annotate", plain, cache))
+            runs.append(run_tagmill("annotate", plain, environment=cache))
             with theirs:
                 their_tokens += sum(map(len, nlp.pipe(paragraphs[turn::ROUNDS], batch_size=32)))
 

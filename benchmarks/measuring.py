@@ -35,21 +35,16 @@ def use_one_core() -> None:
     print(f"One core of {name[1] if name else platform.machine()}; load average {os.getloadavg()[0]:.2f}")
 
 
-def run_tagmill(command: str, path: Path, environment: Mapping[str, str] | None = None) -> Run:
+def run_tagmill(
+    *arguments: str | Path, output: Path | None = None, environment: Mapping[str, str] | None = None
+) -> Run:
     """Time the whole process, from its start to its exit, writing into a new folder."""
-    with tempfile.TemporaryDirectory() as output:
-        arguments = [
-            Path(sys.executable).with_name("tagmill"),
-            command,
-            path,
-            "--output",
-            output,
-            "--workers",
-            "1",
-        ]
-        launch = [sys.executable, "-c", LAUNCHER, *arguments]
+    with tempfile.TemporaryDirectory() as folder:
+        command = [Path(sys.executable).with_name("tagmill"), *arguments, "--output", output or folder]
+        launch = [sys.executable, "-c", LAUNCHER, *command, "--workers", "1"]
         seconds, peak = subprocess.check_output(launch, env={**os.environ, **(environment or {})}).split()
-        return Run(float(seconds), int(peak), json.loads(next(Path(output, "_runs").iterdir()).read_text()))
+        summary = next(Path(folder).glob("_runs/*"), None)
+        return Run(float(seconds), int(peak), json.loads(summary.read_text()) if summary else {})
 
 
 class Timer:

@@ -1,21 +1,22 @@
-"""The options and the report that `annotate` and `tokenize` share."""
+"""The options and the report that the commands over corpora share."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
 if TYPE_CHECKING:
     from tagmill.model.selection import ChosenModel
+    from tagmill.pipelines.engines.engine import Engine as AnyEngine
     from tagmill.pipelines.run import Summary
+    from tagmill.pipelines.shards import Job
 
 FormatName = Literal[
     "mediawiki", "reuters21578", "rcv1", "jsonl", "csv", "tsv", "parquet", "text", "paragraphs", "lines"
 ]  # fmt: skip
 
-Inputs = Annotated[
-    list[str], Argument(metavar="INPUT...", help="Files, folders, globs, s3:// or gs:// URLs.")
-]
+Inputs = Annotated[list[str], Argument(metavar="INPUT", help="Files, folders, globs, s3:// or gs:// URLs.")]
 Output = Annotated[str, Option("--output", metavar="DIR", help="The folder or URL for the tables.")]
 Engine = Annotated[
     Literal["local", "spark", "beam"] | None,
@@ -37,20 +38,27 @@ MaxRejectRate = Annotated[
 Overwrite = Annotated[bool, Option("--overwrite", help="Allow dropping layers that the folder holds.")]
 
 
-def run_corpus_job(given: dict[str, Any], models: Sequence["ChosenModel"]) -> None:
-    """Run with a command's parsed options, and print the result."""
+def prepare(given: dict[str, Any], models: Sequence["ChosenModel"]) -> tuple[list[str], "Job", "AnyEngine"]:
+    """Turn a command's parsed options into its inputs, its job and its engine."""
     from tagmill.pipelines.engines import make_engine
-    from tagmill.pipelines.run import RunOptions, run
     from tagmill.pipelines.shards import Job
     from tagmill.pipelines.sources.layout import ReadOptions
     from tagmill.pipelines.storage import full_name
 
     inputs, pipeline_options = _split_off_options(given["inputs"])
-    reading = ReadOptions(**{name: given[name] for name in ReadOptions.__dataclass_fields__})
+    reading = ReadOptions(**{name: given.get(name) for name in ReadOptions.__dataclass_fields__})
+    job = Job(full_name(given["output"]), reading, tuple(models))
+    return inputs, job, make_engine(given["engine"], given["workers"], pipeline_options)
+
+
+def run_corpus_job(given: dict[str, Any], models: Sequence["ChosenModel"]) -> None:
+    """Annotate or tokenize, and print the result."""
+    from tagmill.pipelines.run import RunOptions, run
+
+    inputs, job, engine = prepare(given, models)
     options = RunOptions(**{name: given[name] for name in RunOptions.__dataclass_fields__})
-    engine = make_engine(given["engine"], given["workers"], pipeline_options)
-    summary = run(inputs, Job(full_name(given["output"]), reading, tuple(models)), engine, options)
-    print(_report(summary, given["output"]))
+    with closing(engine):
+        print(_report(run(inputs, job, engine, options), given["output"]))
 
 
 def _split_off_options(arguments: list[str]) -> tuple[list[str], list[str]]:

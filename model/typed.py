@@ -1,9 +1,14 @@
 """Frozen dataclasses from parsed TOML or JSON, with every key and type checked."""
 
+import tomllib
 from dataclasses import MISSING, fields, is_dataclass
 from functools import cache
+from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, cast, get_args, get_origin, get_type_hints
+
+from tagmill.model.data.files import numbered_lines
+from tagmill.model.errors import InputError
 
 Record = TypeVar("Record")
 _hints = cache(get_type_hints)
@@ -12,6 +17,14 @@ _hints = cache(get_type_hints)
 def parse_as(kind: type[Record], value: object) -> Record:
     """Build a `kind`, or raise a ValueError that names the key at fault."""
     return cast(Record, _parse(kind, value, ""))
+
+
+def read_toml(kind: type[Record], path: Path, **defaults: object) -> Record:
+    text = "\n".join(line for _, line in numbered_lines(path))
+    try:
+        return parse_as(kind, defaults | tomllib.loads(text))
+    except ValueError as error:
+        raise InputError(f"{path}: {error}.") from None
 
 
 def _parse(kind: Any, value: Any, key: str) -> Any:

@@ -6,9 +6,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from tagmill.pipelines.output.folder import OutputFolder
-from tagmill.pipelines.shards import Shard
-from tagmill.pipelines.worker import Report
+from tagmill.pipelines.shards import Report, Shard
 
 log = logging.getLogger(__name__)
 
@@ -16,8 +14,8 @@ _POLL_SECONDS = 5.0
 
 
 @contextmanager
-def progress(shards: Sequence[Shard], folder: OutputFolder) -> Iterator[Report]:
-    """Yield a function for workers to report to. Those on a cluster show by their commits."""
+def progress(shards: Sequence[Shard], finished: Callable[[], set[str]]) -> Iterator[Report]:
+    """Yield a function for workers to report to. Those on a cluster show as they finish."""
     sizes = {shard.name: shard.size for shard in shards}
     whole, shares = sum(sizes.values()), dict.fromkeys(sizes, 0.0)
     done, lock, ended = 0.0, threading.Lock(), threading.Event()
@@ -36,7 +34,7 @@ def progress(shards: Sequence[Shard], folder: OutputFolder) -> Iterator[Report]:
         def poll() -> None:
             while not ended.wait(_POLL_SECONDS):
                 with suppress(OSError):
-                    for name in folder.committed():
+                    for name in finished():
                         report(name, 1.0)
 
         poller = threading.Thread(target=poll, daemon=True)

@@ -6,10 +6,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 
 from tagmill.model.errors import InputError, TagmillError
 from tagmill.pipelines.counts import Counts, total
-from tagmill.pipelines.engines import Engine
+from tagmill.pipelines.engines.engine import Engine
 from tagmill.pipelines.output.commit import FORMAT_VERSION, Commit
 from tagmill.pipelines.output.folder import OutputFolder
 from tagmill.pipelines.output.lock import exclusive
@@ -17,6 +18,7 @@ from tagmill.pipelines.planning import Plan, make_plan
 from tagmill.pipelines.progress import progress
 from tagmill.pipelines.shards import Job
 from tagmill.pipelines.sources.inputs import Inputs, list_inputs
+from tagmill.pipelines.worker import process_shard
 
 log = logging.getLogger(__name__)
 
@@ -99,17 +101,11 @@ def run(typed_inputs: Sequence[str], job: Job, engine: Engine, options: RunOptio
 
 def _schedule(job: Job, plan: Plan, engine: Engine, folder: OutputFolder) -> tuple[list[Commit], list[str]]:
     """Run the shards. Return their commits, and a line for each input that failed."""
-    with progress(plan.shards, folder) as report:
-        errors = engine.run(job, plan.shards, report)
-    committed, notes = folder.committed(), folder.failures()
-    failures = [message for messages in notes.values() for message in messages]
-    for shard in plan.shards:
-        if shard.name not in committed and shard.name not in notes:
-            cause = errors.get(shard.name) or "it left no commit in the output folder"
-            more = f" and {len(shard.pieces) - 1} more" if len(shard.pieces) > 1 else ""
-            failures.append(f"{shard.pieces[0].file.name}{more}: {cause}.")
+    with progress(plan.shards, folder.committed) as report:
+        errors = engine.run(partial(process_shard, job), plan.shards, report)
+    committed = folder.committed()
     commits = folder.commits(shard.name for shard in plan.shards if shard.name in committed)
-    return list(commits), list(dict.fromkeys(failures))
+    return list(commits), folder.failures(plan.shards, committed, errors)
 
 
 def _counts_by_input(inputs: Inputs, commits: Sequence[Commit]) -> dict[str, Counts]:
@@ -133,14 +129,20 @@ def _verdict(
         if is_corpus and not (counts.written or counts.skipped):
             cause = f" ({_reasons(counts)}). {see}" if counts.rejected else "."
             return InputError(f"{name}: no usable record{cause}")
-    counts = total(by_input.values())
-    rejects = sum(counts.rejected.values())
-    if rejects >= MIN_REJECTS and rejects > max_reject_rate * counts.read:
-        return TagmillError(
-            f"{rejects:,} of {counts.read:,} records were rejected ({_reasons(counts)}), more than "
-            f"--max-reject-rate {max_reject_rate:g} allows. {see}"
-        )
+    try:
+        check_reject_rate(total(by_input.values()), max_reject_rate, see)
+    except TagmillError as error:
+        return error
     return None
+
+
+def check_reject_rate(counts: Counts, limit: float, advice: str) -> None:
+    rejects = sum(counts.rejected.values())
+    if rejects >= MIN_REJECTS and rejects > limit * counts.read:
+        raise TagmillError(
+            f"{rejects:,} of {counts.read:,} records were rejected ({_reasons(counts)}), more than "
+            f"--max-reject-rate {limit:g} allows. {advice}"
+        )
 
 
 def _reasons(counts: Counts) -> str:

@@ -2,16 +2,28 @@
 
 import hashlib
 import json
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property
 
+from tagmill.model.errors import InputError
 from tagmill.model.runtime.tagger import PRECISION
 from tagmill.model.selection import ChosenModel
 from tagmill.model.text.tokenizer import TOKENIZER_VERSION
 from tagmill.pipelines.output.schema import SCHEMA_VERSION
-from tagmill.pipelines.sources.layout import Layout, ReadOptions
-from tagmill.pipelines.sources.records import READER_VERSION
+from tagmill.pipelines.sources.layout import DamagedFileError, Layout, ReadOptions
+from tagmill.pipelines.sources.read import read
+from tagmill.pipelines.sources.records import READER_VERSION, Item
+from tagmill.pipelines.sources.streams.frames import Source
+from tagmill.pipelines.storage import store_for
 from tagmill.pipelines.storage.store import StoredFile
+
+# Called with a unit of work's name and the share of it that is done.
+Report = Callable[[str, float], None]
+
+
+class BadPieceError(Exception):
+    """A piece cannot be read, and trying again will not help."""
 
 
 def digest(*values: object) -> str:
@@ -75,3 +87,20 @@ def shard_of(pieces: tuple[Piece, ...], settings: str, replaces: tuple[str, ...]
     slot = digest([(piece.file.name, piece.start, piece.stop) for piece in pieces])
     identity = digest([(piece.file.size, piece.file.version) for piece in pieces], settings)
     return Shard(f"{slot}-{identity}", pieces, replaces)
+
+
+def read_piece(piece: Piece, options: ReadOptions) -> Iterator[tuple[Item, Callable[[], int]]]:
+    """Yield each record with a function that tells how far into the file reading has come."""
+    name, store = piece.file.name, store_for(piece.file.name)
+    if store.stat(name) != piece.file:
+        raise BadPieceError(f"{name} changed or vanished during the run.")
+    try:
+        with store.open(name) as file:
+            for item in read(
+                Source(name, file, piece.file.size, piece.layout, options, piece.start, piece.stop)
+            ):
+                yield item, file.tell
+    except DamagedFileError as error:
+        raise BadPieceError(f"{name}: {error}.") from None
+    except InputError as error:  # from a member of an archive, which planning did not see
+        raise BadPieceError(str(error)) from None

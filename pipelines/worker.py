@@ -1,34 +1,21 @@
 """The one function that every engine runs: read a shard, annotate it, write it, commit it."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from functools import lru_cache
 
 from tagmill.model.annotator import Annotator
-from tagmill.model.errors import InputError
 from tagmill.model.stopwatch import Stopwatch
 from tagmill.pipelines.batching import Batcher
 from tagmill.pipelines.counts import Counts
 from tagmill.pipelines.output.commit import Commit, CommittedPiece
 from tagmill.pipelines.output.folder import OutputFolder
 from tagmill.pipelines.output.schema import TABLES
-from tagmill.pipelines.shards import Job, Piece, Shard
-from tagmill.pipelines.sources.layout import DamagedFileError
-from tagmill.pipelines.sources.read import read
-from tagmill.pipelines.sources.records import Item
-from tagmill.pipelines.sources.streams.frames import Source
-from tagmill.pipelines.storage import store_for
-
-# Called with a shard's name and the share of it that has been read.
-Report = Callable[[str, float], None]
+from tagmill.pipelines.shards import BadPieceError, Job, Piece, Report, Shard, read_piece
 
 _loading = threading.Lock()
 _annotator = lru_cache(maxsize=1)(Annotator)
-
-
-class _BadPieceError(Exception):
-    pass
 
 
 def process_shard(job: Job, shard: Shard, report: Report | None = None) -> None:
@@ -39,7 +26,7 @@ def process_shard(job: Job, shard: Shard, report: Report | None = None) -> None:
     folder = OutputFolder(job.output)
     try:
         _write_and_commit(job, shard, shard.pieces, folder, report)
-    except _BadPieceError as error:
+    except BadPieceError as error:
         # One bad file must not hold back the rest of its group.
         faults = [str(error)] if len(shard.pieces) == 1 else [_fault(job, p) for p in shard.pieces]
         if not any(faults):
@@ -62,7 +49,7 @@ def _write_and_commit(
         with closing(Batcher(files, {**job.stamp, "inputs": inputs}, annotator, watch)) as batcher:
             counts, passed = [Counts() for _ in pieces], 0
             for piece, tally in zip(pieces, counts, strict=True):
-                for item, position in _items(job, piece):
+                for item, position in read_piece(piece, job.options):
                     tally.count_read(item)
                     if batcher.add(piece.file.name, item, tally) and report:
                         report(shard.name, (passed + min(position(), piece.stop) - piece.start) / shard.size)
@@ -91,26 +78,10 @@ def _write_and_commit(
         folder.publish(commit, files, shard.replaces)
 
 
-def _items(job: Job, piece: Piece) -> Iterator[tuple[Item, Callable[[], int]]]:
-    name, store = piece.file.name, store_for(piece.file.name)
-    if store.stat(name) != piece.file:
-        raise _BadPieceError(f"{name} changed or vanished during the run.")
-    try:
-        with store.open(name) as file:
-            for item in read(
-                Source(name, file, piece.file.size, piece.layout, job.options, piece.start, piece.stop)
-            ):
-                yield item, file.tell
-    except DamagedFileError as error:
-        raise _BadPieceError(f"{name}: {error}.") from None
-    except InputError as error:  # from a member of an archive, which planning did not see
-        raise _BadPieceError(str(error)) from None
-
-
 def _fault(job: Job, piece: Piece) -> str:
     try:
-        for _ in _items(job, piece):
+        for _ in read_piece(piece, job.options):
             pass
-    except _BadPieceError as error:
+    except BadPieceError as error:
         return str(error)
     return ""

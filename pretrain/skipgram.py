@@ -29,11 +29,9 @@ def train_skipgram(
 
     Sentences that occur in `held_out`, the words of development and test sets, are left out.
     """
-    long_enough = [sentence for sentence in held_out if len(sentence) >= _SHORTEST_HELD_OUT]
-    banned = {line.replace(" ", "") for line in _lines(given_tokens(long_enough))}
     with tempfile.TemporaryDirectory() as folder:
         corpus = Path(folder, "corpus.txt")
-        left_out = _write_corpus(texts, banned, corpus)
+        left_out = write_sentences(texts, sentence_keys(held_out), corpus)
         model = Word2Vec(
             corpus_file=str(corpus),
             sg=1,
@@ -48,7 +46,14 @@ def train_skipgram(
     return left_out
 
 
-def _write_corpus(texts: Iterable[str], banned: Collection[str], corpus: Path) -> int:
+def sentence_keys(sentences: Sequence[Sequence[str]]) -> set[str]:
+    """Spell sentences so that case, spacing and typography cannot hide a copy of one."""
+    long_enough = [sentence for sentence in sentences if len(sentence) >= _SHORTEST_HELD_OUT]
+    return {line.replace(" ", "") for line in _lines(given_tokens(long_enough))}
+
+
+def write_sentences(texts: Iterable[str], banned: Collection[str], corpus: Path) -> int:
+    """Write a sentence of normal forms a line, and return how many were banned."""
     left_out = 0
     texts = iter(texts)
     with corpus.open("w", encoding="utf-8") as file:

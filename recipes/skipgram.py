@@ -7,16 +7,9 @@ import random
 import sys
 from pathlib import Path
 
-from tagmill.model.data.conll import read_conll
-from tagmill.pretrain.skipgram import train_skipgram
+from held_out import held_out_sentences
 
-HELD_OUT = [
-    "conll2000/test.txt.gz",
-    "conll2003/eng.testa.gz",
-    "conll2003/eng.testb.gz",
-    "ud-ewt/en_ewt-ud-dev.conllu.gz",
-    "ud-ewt/en_ewt-ud-test.conllu.gz",
-]
+from tagmill.pretrain.skipgram import train_skipgram
 
 
 def main(data: Path, output: Path) -> None:
@@ -25,12 +18,11 @@ def main(data: Path, output: Path) -> None:
         with lzma.open(shard) as lines:
             texts += [json.loads(line)["text"] for line in lines]
     random.Random(0).shuffle(texts)
-    held_out = [s.words for name in HELD_OUT for s in read_conll(data / "tagging" / name, "pos")]
     output.parent.mkdir(parents=True, exist_ok=True)
     left_out = train_skipgram(
         texts,
         output,
-        held_out=held_out,
+        held_out=held_out_sentences(data),
         words=100_000,
         dimensions=64,
         window=2,

@@ -20,6 +20,8 @@ _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.C
 # Lanes of the widest instruction that multiplies and adds four bytes a lane; 0 without one.
 DOT_LANES = 16 if "+avx512vnni" in _FEATURES else 8 if "+avxvnni" in _FEATURES else 0
 
+HAS_WIDE_REGISTERS = "+avx512f" in _FEATURES
+
 _I16, _I32 = ir.IntType(16), ir.IntType(32)
 Codegen = tuple[Any, Callable[..., Any]]  # What Numba wants of an intrinsic: signature and emitter.
 
@@ -91,6 +93,18 @@ def splat(_: Any, value: Any, lanes: Any) -> Codegen:
     return result(result.dtype, lanes), lambda c, builder, s, a: _splat(builder, a[0], result.lanes)
 
 
+@intrinsic(prefer_literal=True)
+def broadcast(_: Any, array: Any, index: Any, lanes: Any) -> Codegen:
+    """Repeat one element of a float32 array in every lane."""
+    result = Vector(array.dtype, lanes.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        one = builder.load(_address(context, builder, array, arguments[0], arguments[1], 1))
+        return _lanes(builder, one, [0] * result.lanes)
+
+    return result(array, types.intp, lanes), emit
+
+
 @intrinsic
 def to_float(_: Any, vector: Any) -> Codegen:
     result = Vector(types.float32, vector.lanes)
@@ -104,16 +118,42 @@ def maximum(_: Any, left: Any, right: Any) -> Codegen:
 
 
 @intrinsic
+def minimum(_: Any, left: Any, right: Any) -> Codegen:
+    return left(left, left), lambda c, builder, s, a: _pick(builder, "<", *a)
+
+
+@intrinsic
+def where_equal(_: Any, left: Any, right: Any, value: Any) -> Codegen:
+    """Keep `value` in the lanes where two float32 vectors agree, and put 0 in the others."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(
+            builder.fcmp_ordered("==", *arguments[:2]), arguments[2], arguments[2].type(0.0)
+        )
+
+    return value(left, left, value), emit
+
+
+@intrinsic
+def multiply_add(_: Any, left: Any, right: Any, total: Any) -> Codegen:
+    """Return left * right + total. Its last bit depends on the processor, so it is for training only."""
+    name = f"llvm.fmuladd.v{total.lanes}f32"
+    return total(total, total, total), lambda c, builder, s, a: _call(builder, name, a[0].type, *a)
+
+
+@intrinsic
+def total_of(_: Any, vector: Any) -> Codegen:
+    return types.float32(vector), lambda c, builder, s, a: _reduce(builder, a[0], builder.fadd)
+
+
+@intrinsic
 def peak(_: Any, vector: Any) -> Codegen:
     """Return the largest float32 of a vector, and the first lane that holds it."""
     result = types.Tuple([types.float32, types.intp])
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        best, lanes = arguments[0], vector.lanes
-        while (half := best.type.count // 2) >= 1:
-            halves = (_lanes(builder, best, range(half)), _lanes(builder, best, range(half, 2 * half)))
-            best = _pick(builder, ">", *halves)
-        value = builder.extract_element(best, _I32(0))
+        lanes = vector.lanes
+        value = _reduce(builder, arguments[0], lambda left, right: _pick(builder, ">", left, right))
         equal = builder.fcmp_ordered("==", arguments[0], _splat(builder, value, lanes))
         lane = builder.cttz(builder.bitcast(equal, ir.IntType(lanes)), cgutils.false_bit)
         return context.make_tuple(builder, result, [value, builder.zext(lane, cgutils.intp_t)])
@@ -171,6 +211,12 @@ def _define_operator(symbol: Callable[[Any, Any], Any], integer: str, floating: 
 
 _define_operator(operator.add, "add", "fadd")
 _define_operator(operator.mul, "mul", "fmul")
+
+
+def _reduce(builder: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
+    while (half := vector.type.count // 2) >= 1:
+        vector = combine(_lanes(builder, vector, range(half)), _lanes(builder, vector, range(half, 2 * half)))
+    return builder.extract_element(vector, _I32(0))
 
 
 def _lane_type(dtype: Any) -> Any:

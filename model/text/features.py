@@ -1,6 +1,7 @@
 """What a network knows of a word: rows of its lookup tables, computed once per distinct word."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -67,6 +68,12 @@ def normal_forms(tokens: Tokens) -> list[str]:
     """
     forms, offsets = _normal_forms(tokens, tokens.starts, tokens.stops)
     return slices(forms, offsets[:-1], offsets[1:]).to_pylist()
+
+
+def distinct_forms(tokens: Tokens) -> tuple[list[str], np.ndarray]:
+    """Return the normal form of each distinct word, and each token's word, counted from 1."""
+    starts, stops, word_of_token = _distinct(tokens)
+    return normal_forms(replace(tokens, starts=starts, stops=stops)), word_of_token
 
 
 def _distinct(tokens: Tokens) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -30,22 +30,34 @@ def find(table: np.ndarray, key: int) -> int:
     return MISSING
 
 
+def word_hashes(words: Sequence[str]) -> np.ndarray:
+    points = np.frombuffer("".join(words).encode("utf-32-le"), np.int32)
+    hashes = np.cumsum(np.fromiter(map(len, words), np.int64, len(words)))
+    _hash_ranges(points, hashes)
+    return hashes
+
+
 def word_table(words: Sequence[str], values: Sequence[int]) -> np.ndarray:
     """Build an open-addressing table of (hash, value) rows. A repeated word keeps its first value."""
-    points = np.frombuffer("".join(words).encode("utf-32-le"), np.int32)
-    stops = np.cumsum(np.fromiter(map(len, words), np.int64, len(words)))
     table = np.zeros((2 << len(words).bit_length(), 2), np.int64)
-    _fill(points, stops, np.asarray(values, np.int64), table)
+    _fill(word_hashes(words), np.asarray(values, np.int64), table)
     return table
 
 
 @kernel
-def _fill(points: np.ndarray, stops: np.ndarray, values: np.ndarray, table: np.ndarray) -> None:
+def _hash_ranges(points: np.ndarray, stops: np.ndarray) -> None:
+    """Replace the end of each word with its hash."""
+    start = 0
     for word in range(len(stops)):
-        key = hash_points(points, stops[word - 1] if word else 0, stops[word])
-        slot = key & (len(table) - 1)
-        while table[slot, 0] != 0 and table[slot, 0] != key:
+        start, stops[word] = stops[word], hash_points(points, start, stops[word])
+
+
+@kernel
+def _fill(keys: np.ndarray, values: np.ndarray, table: np.ndarray) -> None:
+    for word in range(len(keys)):
+        slot = keys[word] & (len(table) - 1)
+        while table[slot, 0] != 0 and table[slot, 0] != keys[word]:
             slot = (slot + 1) & (len(table) - 1)
         if table[slot, 0] == 0:
-            table[slot, 0] = key
+            table[slot, 0] = keys[word]
             table[slot, 1] = values[word]

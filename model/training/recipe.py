@@ -1,14 +1,11 @@
 """A recipe: the TOML file that says what to train, on which data, and how."""
 
 import re
-import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from tagmill.model.config import Likelihood, WindowConfig
-from tagmill.model.data.files import numbered_lines
-from tagmill.model.errors import InputError
-from tagmill.model.typed import parse_as
+from tagmill.model.typed import read_toml
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,8 +68,4 @@ class Recipe:
 
 def read_recipe(path: Path) -> Recipe:
     """Read and check a recipe. Without `name`, the model is named after the file."""
-    text = "\n".join(line for _, line in numbered_lines(path))
-    try:
-        return parse_as(Recipe, {"name": path.stem, **tomllib.loads(text)})
-    except ValueError as error:
-        raise InputError(f"{path}: {error}.") from None
+    return read_toml(Recipe, path, name=path.stem)

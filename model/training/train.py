@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
 import torch
 
 from tagmill.model.config import Task
@@ -13,16 +12,17 @@ from tagmill.model.data.conll import LabelledSentence, read_conll
 from tagmill.model.data.retokenize import retokenized
 from tagmill.model.data.scoring import headline, score
 from tagmill.model.data.tags import OUTSIDE, marks_spans, tag_set
+from tagmill.model.data.vectors import Vectors, read_vectors
 from tagmill.model.errors import InputError
 from tagmill.model.evaluation import evaluate_sentences
 from tagmill.model.folder import Manifest, Model, Score, TrainingData, save_model
 from tagmill.model.networks.window import WindowNetwork
 from tagmill.model.runtime.tagger import WindowTagger
-from tagmill.model.text.features import RESERVED_ROWS, Featurizer
+from tagmill.model.text.features import Featurizer
 from tagmill.model.training.examples import Examples, encode
 from tagmill.model.training.loop import fit
 from tagmill.model.training.recipe import Recipe, TaskRecipe, read_recipe
-from tagmill.model.training.vocabulary import build_vocabulary, read_vectors
+from tagmill.model.training.vocabulary import build_vocabulary
 
 _DEV_BATCH_SENTENCES = 256
 
@@ -43,12 +43,11 @@ def train(recipe_path: Path, output: Path, data: Path | None = None) -> Manifest
         name: Task(labels=_labels(name, corpora[name], data / task.train), likelihood=task.likelihood)
         for name, task in recipe.tasks.items()
     }
-    width = recipe.network.features["word"]
-    known, vectors = list[str](), np.zeros((0, width), np.float32)
-    if recipe.vectors:  # Vectors are made for a recipe, so they are named from the recipe's folder.
-        known, vectors = read_vectors(recipe_path.parent / recipe.vectors.file, width)
+    vectors = _initial_vectors(recipe, recipe_path)
     _check_writable(output)
-    vocabulary = build_vocabulary(known, [s.words for c in corpora.values() for s in c.train])
+    vocabulary = build_vocabulary(
+        vectors.words if vectors else [], [s.words for c in corpora.values() for s in c.train]
+    )
 
     network = _fit_network(recipe, tasks, corpora, vocabulary, vectors)
     weights = {name: tensor.half().numpy() for name, tensor in network.state_dict().items()}
@@ -76,13 +75,15 @@ def _fit_network(
     tasks: dict[str, Task],
     corpora: dict[str, Corpus],
     vocabulary: list[str],
-    vectors: np.ndarray,
+    vectors: Vectors | None,
 ) -> WindowNetwork:
     config, schedule = recipe.network, recipe.training
     torch.manual_seed(schedule.seed)
     network = WindowNetwork(config, tasks, len(vocabulary), schedule.input_dropout, schedule.hidden_dropout)
-    word_table = network.state_dict()["tables.word.weight"]
-    word_table[RESERVED_ROWS : RESERVED_ROWS + len(vectors)] = torch.from_numpy(vectors)
+    if vectors:
+        network.state_dict()["tables.word.weight"][: len(vectors.table)] = torch.from_numpy(
+            vectors.standard()
+        )
 
     featurize = Featurizer(list(config.features), vocabulary, config.buckets)
     tags = {name: tag_set(name, task.labels) for name, task in tasks.items()}
@@ -98,6 +99,18 @@ def _fit_network(
     training_sets = [encode(name, c.train, tags[name], featurize) for name, c in corpora.items()]
     fit(network, training_sets, dev_scores, schedule)
     return network
+
+
+def _initial_vectors(recipe: Recipe, recipe_path: Path) -> Vectors | None:
+    if not recipe.vectors:
+        return None
+    path = recipe_path.parent / recipe.vectors.file  # They are made for a recipe, and are not among its data.
+    vectors, width = read_vectors(path), recipe.network.features["word"]
+    if vectors.table.shape[1] != width:
+        raise InputError(
+            f"{path}: {vectors.table.shape[1]} dimensions, but network.features.word is {width}."
+        )
+    return vectors
 
 
 def _read_corpus(name: str, task: TaskRecipe, data: Path) -> Corpus:

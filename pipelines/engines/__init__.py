@@ -1,24 +1,14 @@
-"""Engines schedule `process_shard`. They hold no logic of their own about rows or files."""
+"""Engines schedule work. They hold no logic of their own about rows or files."""
 
 import logging
 import os
 from collections.abc import Sequence
 from importlib.util import find_spec
-from typing import Protocol
 
 from tagmill.model.errors import InputError, missing_extra
-from tagmill.pipelines.shards import Job, Shard
-from tagmill.pipelines.worker import Report
+from tagmill.pipelines.engines.engine import Engine
 
 _PACKAGES = {"spark": "pyspark", "beam": "apache_beam"}
-
-
-class Engine(Protocol):
-    name: str
-    workers: int  # how many to plan for
-
-    def run(self, job: Job, shards: Sequence[Shard], report: Report) -> dict[str, str]:
-        """Try every shard. Return, by shard name, why any that lacks a commit may have failed."""
 
 
 def make_engine(name: str | None, workers: int | None, pipeline_options: Sequence[str] = ()) -> Engine:

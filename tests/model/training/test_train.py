@@ -7,7 +7,6 @@ from tagmill.model.errors import InputError, TagmillError
 from tagmill.model.evaluation import evaluate
 from tagmill.model.folder import load_model
 from tagmill.model.training.train import train
-from tagmill.model.training.vocabulary import read_vectors
 from tests.corpora import write
 from tests.labelled import corpus, write_recipe
 from tests.model.reference import reference
@@ -46,12 +45,6 @@ def test_the_word_table_starts_from_pretrained_vectors(tmp_path):
     assert manifest["training_data"][-1] == {"use": "vectors", "file": "v.txt", "terms": "ours"}
 
 
-@pytest.mark.parametrize("header", ["", "2 2\n"])
-def test_vector_files_need_no_header(tmp_path, header):
-    words, table = read_vectors(write(tmp_path / "v", f"{header}a\u00a0b 1 3\nc 3 1\n"), 2)
-    assert (words, table.tolist()) == (["a\u00a0b", "c"], [[-1, 1], [1, -1]])
-
-
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -62,7 +55,7 @@ def test_vector_files_need_no_header(tmp_path, header):
         ({"likelihood": "path"}, "tasks.pos.likelihood must be one of word, sentence"),
         ({"extra": "[tasks.chunk]"}, 'missing key "tasks.chunk.train"'),
         ({"extra": '[tasks.chunk]\ntrain = "absent.txt"'}, "absent.txt: No such file"),
-        ({"extra": '[vectors]\nfile = "corpus.txt"'}, "line 1: expected a word and 10 numbers"),
+        ({"extra": '[vectors]\nfile = "corpus.txt"'}, "line 1: expected a word and 3 number"),
     ],
 )
 def test_a_bad_recipe_stops_before_training(tmp_path, change, message):

@@ -4,25 +4,14 @@ import bz2
 import gzip
 import json
 import os
-import shutil
 import signal
 import subprocess
 import time
-from pathlib import Path
 
 import pytest
 
 from tests.corpora import dump, ids, jsonl, news, page, rows, run_job, tagmill, write
-
-JOBS = Path(__file__).parents[3] / "jobs"
-needs_java = pytest.mark.skipif(
-    not shutil.which("java"), reason="JAVA IS MISSING: the Spark tests need Java 17 or later on the PATH"
-)
-
-
-def spark_submit(script, *arguments, master="local[2]"):
-    command = ["spark-submit", "--master", master, "--conf", "spark.ui.enabled=false", JOBS / script]
-    return subprocess.run([*command, *map(str, arguments)], capture_output=True, text=True, check=False)
+from tests.spark import needs_java, spark_submit
 
 
 @pytest.fixture(scope="module")

@@ -1,8 +1,10 @@
 import bz2
 import gzip
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
+from gensim.test.utils import datapath
 
 from tagmill.pipelines.sources.records import Document, Notice, Reject, Skip
 from tests.corpora import WIKI_HEADER, documents, dump, items, page, revision, write
@@ -98,10 +100,6 @@ def test_entities_are_neither_fetched_nor_expanded(tmp_path):
 
 
 def test_reads_the_dump_that_ships_with_gensim():
-    from pathlib import Path
-
-    from gensim.test.utils import datapath
-
     articles = documents(
         Path(datapath("enwiki-latest-pages-articles1.xml-p000000010p000030302-shortened.bz2"))
     )

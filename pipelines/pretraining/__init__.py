@@ -1,0 +1,1 @@
+"""The pretraining job: its steps on an engine, and its folder."""

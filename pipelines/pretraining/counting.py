@@ -1,0 +1,118 @@
+"""The first step: workers tokenize the inputs into blocks and count their words."""
+
+import json
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
+
+from tagmill.model.errors import TagmillError
+from tagmill.model.typed import parse_as
+from tagmill.pipelines.counts import Counts, total
+from tagmill.pipelines.engines.engine import Engine
+from tagmill.pipelines.planning import make_plan
+from tagmill.pipelines.progress import progress
+from tagmill.pipelines.shards import BadPieceError, Job, Report, Shard, digest, read_piece
+from tagmill.pipelines.sources.inputs import list_inputs
+from tagmill.pipelines.sources.records import Document
+from tagmill.pipelines.work_folder import WorkFolder
+from tagmill.pretrain.corpus.blocks import BLOCK_TOKENS, commonest, make_blocks
+
+log = logging.getLogger(__name__)
+
+_FOLDER = "_corpus"
+_BATCH_CHARACTERS = 5 * BLOCK_TOKENS
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tally:
+    """What counting found, in one shard or in all."""
+
+    blocks: list[str]
+    records: Counts
+    words: dict[str, int]
+
+
+def count_corpus(typed_inputs: Sequence[str], job: Job, engine: Engine, keep: int) -> Tally:
+    """Count the `keep` commonest words. Shards that an earlier run counted are not read again."""
+    folder, inputs = WorkFolder(job.output), list_inputs(typed_inputs, job.output)
+    name = f"{digest([asdict(file) for file in inputs.files.values()])}-{digest(job.settings, keep)}"
+    if folder.exists(f"{_FOLDER}/{name}.json"):
+        return _read(folder, name)
+
+    plan = make_plan(job, inputs, [], engine.workers, None, overwrite=False)
+    for warning in plan.warnings:
+        log.warning("%s", warning)
+    counted = partial(folder.names, _FOLDER, f".{keep}.json")
+    done = counted()
+    if (shards := [shard for shard in plan.shards if shard.name not in done]) and not plan.failures:
+        with progress(shards, counted) as report:
+            errors = engine.run(partial(_count_shard, job, keep), shards, report)
+        plan.failures += folder.failures(shards, counted(), errors)
+    if plan.failures:
+        raise TagmillError("\n".join(plan.failures))
+
+    blocks, records = list[str](), list[Counts]()
+
+    def words() -> Iterator[dict[str, int]]:
+        for shard in sorted(
+            plan.shards, key=lambda shard: (shard.pieces[0].file.name, shard.pieces[0].start)
+        ):
+            part = _read(folder, f"{shard.name}.{keep}")
+            blocks.extend(part.blocks)
+            records.append(part.records)
+            yield part.words
+
+    tally = Tally(words=commonest(words(), keep), blocks=blocks, records=total(records))
+    _write(folder, name, tally)
+    return tally
+
+
+def _count_shard(job: Job, keep: int, shard: Shard, report: Report | None = None) -> None:
+    folder, records, blocks = WorkFolder(job.output), Counts(), list[str]()
+
+    def words() -> Iterator[dict[str, int]]:
+        for texts in _batches(job, shard, records, report):
+            for block in make_blocks(texts):
+                blocks.append(f"{_FOLDER}/{shard.name}.{len(blocks)}.safetensors")
+                folder.write(blocks[-1], block.content)
+                records.tokens += block.tokens
+                yield block.counts
+
+    try:
+        _write(
+            folder,
+            f"{shard.name}.{keep}",
+            Tally(words=commonest(words(), keep), blocks=blocks, records=records),
+        )
+    except BadPieceError as error:
+        folder.note_failures(shard.name, [str(error)])
+
+
+def _batches(job: Job, shard: Shard, records: Counts, report: Report | None) -> Iterator[list[str]]:
+    texts, size, passed = list[str](), 0, 0
+    for piece in shard.pieces:
+        for item, position in read_piece(piece, job.options):
+            records.count_read(item)
+            if isinstance(item, Document):
+                records.written += 1
+                texts.append(item.text)
+                size += len(item.text) + 10
+            if size >= _BATCH_CHARACTERS:
+                yield texts
+                texts, size = [], 0
+                if report:
+                    report(shard.name, (passed + min(position(), piece.stop) - piece.start) / shard.size)
+        passed += piece.stop - piece.start
+    yield texts
+
+
+def _write(folder: WorkFolder, name: str, tally: Tally) -> None:
+    folder.write(
+        f"{_FOLDER}/{name}.json", json.dumps({**vars(tally), "records": asdict(tally.records)}).encode()
+    )
+
+
+def _read(folder: WorkFolder, name: str) -> Tally:
+    stored = json.loads(folder.read(f"{_FOLDER}/{name}.json"))
+    return Tally(**{**stored, "records": parse_as(Counts, stored["records"])})

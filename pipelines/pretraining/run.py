@@ -1,0 +1,147 @@
+"""The whole pretraining job: count, train, export."""
+
+import hashlib
+import json
+import logging
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from tagmill.model.data.vectors import Vectors, encode_vectors
+from tagmill.model.errors import InputError
+from tagmill.model.typed import read_toml
+from tagmill.pipelines.engines.engine import Engine
+from tagmill.pipelines.output.lock import exclusive
+from tagmill.pipelines.pretraining.counting import Tally, count_corpus
+from tagmill.pipelines.pretraining.stages import CHECKPOINT, train_stages
+from tagmill.pipelines.run import check_reject_rate
+from tagmill.pipelines.shards import Job, digest
+from tagmill.pipelines.storage import full_name
+from tagmill.pipelines.work_folder import WorkFolder
+from tagmill.pretrain.corpus.windows import Corpus
+from tagmill.pretrain.initial import checkpoint_of_vectors
+from tagmill.pretrain.neighbors import VECTORS
+from tagmill.pretrain.ranking.checkpoint import FORMAT_VERSION, Checkpoint, load_checkpoint, save_checkpoint
+from tagmill.pretrain.settings import Budget, Settings
+
+log = logging.getLogger(__name__)
+
+SETTINGS, LOSS_CURVE, _INITIAL = "settings.json", "loss.png", "stages/initial.safetensors"
+MIN_TOKENS, MIN_WORDS = 1000, 10
+_MIN_COUNT = 2  # Rarer words stay RARE.
+
+
+@dataclass(frozen=True, kw_only=True)
+class PretrainOptions:
+    budget: Budget
+    recipe: Path | None = None
+    init: str | None = None
+    device: str = "auto"
+    max_reject_rate: float = 0.05
+
+
+def pretrain(typed_inputs: Sequence[str], job: Job, engine: Engine, options: PretrainOptions) -> str:
+    """Train word vectors into the job's folder, going on from its checkpoints. Return a line about them."""
+    settings = read_toml(Settings, options.recipe) if options.recipe else Settings()
+    settings, initial = _with_initial(settings, options, job.output)
+    folder = WorkFolder(job.output)
+    with exclusive(job.output):
+        folder.clear_temporary()
+        fixed = _fixed_settings(settings, options.budget, initial)
+        _check_same(folder, fixed)
+        # Counting more words than are wanted keeps those near the cut exact.
+        tally = count_corpus(typed_inputs, job, engine, keep=2 * max(settings.dictionary.words, 100_000))
+        check_reject_rate(tally.records, options.max_reject_rate, "`tagmill tokenize` lists them.")
+        corpus = _corpus(tally, settings, initial)
+        fixed["corpus"] = f"{corpus.tokens} tokens, vocabulary {digest(corpus.words)}"
+        _check_same(folder, fixed)
+        folder.write(SETTINGS, json.dumps(fixed, indent=2).encode() + b"\n")
+        if initial:
+            save_checkpoint(folder, _INITIAL, initial)
+        start = _INITIAL if initial else None
+        lineage = train_stages(
+            folder, corpus, settings, options.budget, start, engine.trainer(), options.device
+        )
+
+        from tagmill.pretrain.loss_curve import draw_loss_curve
+
+        final = load_checkpoint(folder, CHECKPOINT)
+        folder.write(LOSS_CURVE, draw_loss_curve([(words, progress.curve) for words, progress in lineage]))
+        folder.write(VECTORS, encode_vectors(Vectors(final.words, final.vectors)))
+    windows, loss = (
+        sum(progress.windows for _, progress in lineage),
+        final.description.progress.curve[-1].loss,
+    )
+    result = f"after {windows:,} windows; held-out ranking loss {loss:.4f}"
+    return f"{len(final.words):,} words in {folder}/{VECTORS}, {result}"
+
+
+def _with_initial(
+    settings: Settings, options: PretrainOptions, output: str
+) -> tuple[Settings, Checkpoint | None]:
+    """Initial vectors set the dimensions. Without a recipe, a finished model sets the whole network."""
+    if options.init is None:
+        return settings, None
+    earlier = WorkFolder(full_name(options.init))
+    if earlier.root == output or earlier.root.startswith(f"{output}/"):
+        raise InputError(f"{options.init} is in this run's own output. Give --output another folder.")
+    if settings.dictionary.stages:
+        raise InputError(f"{options.recipe}: with --init there are no dictionary.stages. Remove them.")
+    if earlier.exists(CHECKPOINT):
+        initial = load_checkpoint(earlier, CHECKPOINT)
+    elif "://" in earlier.root or Path(earlier.root).is_dir():
+        raise InputError(
+            f"{options.init}: no {CHECKPOINT} there. Name pretrain-lm's output, or a local vectors file."
+        )
+    else:
+        initial = checkpoint_of_vectors(Path(options.init), settings)
+    network = initial.description.network
+    if options.recipe:
+        network = replace(settings.network, dimensions=network.dimensions)
+    return replace(settings, network=network), initial
+
+
+def _fixed_settings(settings: Settings, budget: Budget, initial: Checkpoint | None) -> dict[str, object]:
+    """Return what a resumed run must share with the first. A plain run's budget may grow."""
+    fixed = {
+        f"{part}.{key}": value for part, table in asdict(settings).items() for key, value in table.items()
+    }
+    if settings.dictionary.stages or settings.breeding.candidates > 1:
+        fixed |= {f"--{key}": value for key, value in asdict(budget).items()}
+    fixed["--init"] = initial and hashlib.sha256(initial.weights.table.numpy().data).hexdigest()[:16]
+    return {"format_version": FORMAT_VERSION, **fixed}
+
+
+def _check_same(folder: WorkFolder, fixed: dict[str, object]) -> None:
+    if not (folder.exists(CHECKPOINT) or folder.names("stages", "", r"\d+-\d+\.safetensors.*")):
+        return
+    try:
+        earlier = dict(json.loads(folder.read(SETTINGS)))
+    except (OSError, ValueError, TypeError):
+        raise InputError(f"{folder}/{SETTINGS} is missing or damaged. Train into a new folder.") from None
+    for key, value in fixed.items():
+        if earlier.get(key) != value:
+            raise InputError(
+                f"{folder} holds a checkpoint made with other settings: {key} was {earlier.get(key)}, "
+                f"not {value}. Use another --output, with --init to build on this one."
+            )
+
+
+def _corpus(tally: Tally, settings: Settings, initial: Checkpoint | None) -> Corpus:
+    records, known = tally.records, initial.words if initial else []
+    recurring, seen = [word for word, count in tally.words.items() if count >= _MIN_COUNT], set(known)
+    if records.tokens < MIN_TOKENS or len(recurring) < MIN_WORDS:
+        raise InputError(
+            f"The corpus is too small: {records.tokens:,} tokens in {records.written:,} documents, with "
+            f"{len(recurring)} words that recur. It needs {MIN_TOKENS:,} and {MIN_WORDS} at the very least."
+        )
+    room = settings.dictionary.new_words if initial else settings.dictionary.words
+    words = [*known, *islice((word for word in recurring if word not in seen), room)]
+    rejected = sum(records.rejected.values())
+    log.info(
+        "%s", f"{records.tokens:,} tokens in {records.written:,} documents; {rejected:,} records rejected"
+    )
+    return Corpus(tally.blocks, records.tokens, words, np.array([tally.words.get(word, 0) for word in words]))

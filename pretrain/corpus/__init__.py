@@ -1,0 +1,1 @@
+"""Unlabelled text as counted words and shuffled windows."""

@@ -1,0 +1,14 @@
+"""The folder that every worker of a pretraining job can reach."""
+
+from typing import Protocol
+
+
+class Files(Protocol):
+    """Names are relative to the folder."""
+
+    def exists(self, name: str) -> bool: ...
+
+    def read(self, name: str) -> bytes: ...
+
+    def write(self, name: str, content: bytes) -> None:
+        """Replace a file in one step, so that a reader sees the old content or the new."""

@@ -1,0 +1,42 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+
+from tests.corpora import write
+
+WORKER = """
+import sys
+import numpy as np, torch
+from tagmill.pipelines.engines.local import LocalEngine
+from tagmill.pretrain.ranking.exchange import Exchange
+from tagmill.pretrain.ranking.group import joined
+from tagmill.pretrain.ranking.network import Weights
+
+def work(seat):
+    with joined(seat, "cpu"):
+        weights = Weights(torch.ones(1000, 2), torch.zeros(1000), torch.zeros(2), torch.zeros(2))
+        exchange, sent, all_reduce = Exchange(weights), [], torch.distributed.all_reduce
+        torch.distributed.all_reduce = lambda tensor: sent.append(tensor.shape) or all_reduce(tensor)
+        for _ in range(2):
+            weights.table[seat.worker] += 1  # a rare word each
+            weights.table[7] += 2 + 4 * seat.worker  # a common word
+            weights.layers.add_(10 * seat.worker)
+            exchange.merge(np.array([seat.worker]), np.full(5000, 7))
+        torch.save((weights.table, weights.layers, [tuple(s) for s in sent]), f"{sys.argv[1]}/{seat.worker}.pt")
+
+if __name__ == "__main__":
+    LocalEngine(2).run_together(work)
+"""
+
+
+def test_rare_rows_add_up_common_ones_average_and_unused_ones_stay_home(tmp_path):
+    subprocess.check_call([sys.executable, write(tmp_path / "work.py", WORKER), tmp_path])
+    (table, layers, sent), (other_table, other_layers, _) = (torch.load(tmp_path / f"{n}.pt") for n in (0, 1))
+    assert torch.equal(table, other_table)
+    assert layers.tolist() == other_layers.tolist() == [10, 10]
+    assert table[:8, 0].numpy() == pytest.approx(np.array([3, 3, 1, 1, 1, 1, 1, 9]), abs=0.01)
+    assert (3, 2) in sent
+    assert (1000, 2) not in sent
