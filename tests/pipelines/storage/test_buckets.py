@@ -10,6 +10,7 @@ from moto.server import ThreadedMotoServer
 from tagmill.model.errors import InputError
 from tagmill.pipelines.storage import _store
 from tests.corpora import ids, news, run_job, tagmill, write
+from tests.unlabelled import MONTHS, QUICK, nearest, prose
 
 
 def free_port():
@@ -100,3 +101,11 @@ def test_a_missing_object_or_bucket_is_a_clear_error(cloud, tmp_path):
     for url in (f"{cloud.url}/absent", f"{cloud.url}-absent/a"):
         with pytest.raises(InputError, match=url):
             run_job(url, tmp_path)
+
+
+def test_pretraining_needs_no_shared_disk(cloud, tmp_path):
+    cloud.put("prose", prose(3000).encode())
+    options = ["--recipe", write(tmp_path / "quick.toml", QUICK), "--epochs", 2, "--workers", 1]
+    done = tagmill("pretrain-lm", f"{cloud.url}/prose", "--output", f"{cloud.url}/lm", *options)
+    assert done.returncode == 0, done.stderr
+    assert nearest(downloaded(cloud, "lm", tmp_path), "january", 1) <= {month.lower() for month in MONTHS}
