@@ -18,7 +18,7 @@ def progress(shards: Sequence[Shard], finished: Callable[[], set[str]]) -> Itera
     """Yield a function for workers to report to. Those on a cluster show as they finish."""
     sizes = {shard.name: shard.size for shard in shards}
     whole, shares = sum(sizes.values()), dict.fromkeys(sizes, 0.0)
-    done, lock, ended = 0.0, threading.Lock(), threading.Event()
+    done, lock = 0.0, threading.Lock()
     log.info("Reading %.1f MB in %d shard(s)", whole / 1e6, len(shards))
 
     with _bar() if sys.stderr.isatty() else _lines() as show:
@@ -31,19 +31,31 @@ def progress(shards: Sequence[Shard], finished: Callable[[], set[str]]) -> Itera
                     shares[name] = share
                     show(done / whole)
 
-        def poll() -> None:
-            while not ended.wait(_POLL_SECONDS):
-                with suppress(OSError):
-                    for name in finished():
-                        report(name, 1.0)
+        def report_finished() -> None:
+            with suppress(OSError):
+                for name in finished():
+                    report(name, 1.0)
 
-        poller = threading.Thread(target=poll, daemon=True)
-        poller.start()
-        try:
+        with polling(report_finished, _POLL_SECONDS):
             yield report
-        finally:
-            ended.set()
-            poller.join()
+
+
+@contextmanager
+def polling(look: Callable[[], None], seconds: float) -> Iterator[None]:
+    """Call `look` from another thread at intervals, until the block ends."""
+    ended = threading.Event()
+
+    def poll() -> None:
+        while not ended.wait(seconds):
+            look()
+
+    poller = threading.Thread(target=poll, daemon=True)
+    poller.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        poller.join()
 
 
 @contextmanager

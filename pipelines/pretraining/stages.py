@@ -2,7 +2,6 @@
 
 import json
 import logging
-import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import timedelta
@@ -11,6 +10,7 @@ from random import Random
 
 from tagmill.model.errors import TagmillError
 from tagmill.pipelines.engines.engine import Trainer
+from tagmill.pipelines.progress import polling
 from tagmill.pipelines.shards import Report
 from tagmill.pipelines.work_folder import WorkFolder
 from tagmill.pretrain.breeding import next_generation
@@ -143,7 +143,7 @@ def _train_alone(
 @contextmanager
 def _showing_progress(folder: WorkFolder, trials: Sequence[Trial], stages_left: int) -> Iterator[None]:
     """Log what the workers report through the folder, which works alike on every engine."""
-    ended, shown = threading.Event(), dict[str, bytes]()
+    shown: dict[str, bytes] = {}
     for trial in trials:
         folder.delete(trial.status)
 
@@ -161,15 +161,6 @@ def _showing_progress(folder: WorkFolder, trials: Sequence[Trial], stages_left: 
                         *(f"{status['rate']:,.0f}", left),
                     )
 
-    def poll() -> None:
-        while not ended.wait(_POLL_SECONDS):
-            show()
-
-    poller = threading.Thread(target=poll, daemon=True)
-    poller.start()
-    try:
+    with polling(show, _POLL_SECONDS):
         yield
-    finally:
-        ended.set()
-        poller.join()
     show()
