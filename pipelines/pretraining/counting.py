@@ -22,6 +22,9 @@ log = logging.getLogger(__name__)
 
 _FOLDER = "_corpus"
 _BATCH_CHARACTERS = 5 * BLOCK_TOKENS
+# Shards decide where blocks end, and so which text is held out. Planning for the real number of
+# workers would measure the losses of two runs on different text.
+_PLANNED_WORKERS = 64
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +43,7 @@ def count_corpus(typed_inputs: Sequence[str], job: Job, engine: Engine, keep: in
     if folder.exists(f"{_FOLDER}/{name}.json"):
         return _read(folder, name)
 
-    plan = make_plan(job, inputs, [], engine.workers, None, overwrite=False)
+    plan = make_plan(job, inputs, [], _PLANNED_WORKERS, None, overwrite=False)
     for warning in plan.warnings:
         log.warning("%s", warning)
     counted = partial(folder.names, _FOLDER, f".{keep}.json")

@@ -6,8 +6,9 @@ from torch import Tensor, distributed
 
 from tagmill.pretrain.ranking.network import Weights
 
-# A row that one worker has used this often in a round has settled, and needs no further push.
-_SETTLED_USES = 200
+# Averaged layers move no further in a round than one worker would move them. Nesterov momentum
+# lengthens their steps where rounds agree, and stays stable where they do not.
+_MOMENTUM = 0.6
 
 
 class Exchange:
@@ -19,6 +20,7 @@ class Exchange:
         self.workers = distributed.get_world_size() if is_shared else 1
         self._weights = weights
         self._agreed = Weights(*(tensor.clone() for tensor in weights)) if is_shared else weights
+        self._velocity = torch.zeros_like(weights.layers)
 
     def from_first(self, value: float) -> float:
         """Return the first worker's value, so that all decide alike."""
@@ -31,28 +33,35 @@ class Exchange:
     def merge(self, *used_rows: np.ndarray) -> None:
         """Send only the table rows that some worker has used.
 
-        Changes to rare words add up, as if one worker had made them all. Common words and the
-        layers are averaged: each worker has moved them the whole way, and a sum would overshoot.
+        A row's changes add up where they are unrelated, and are averaged where they repeat one
+        another, since a sum would then overshoot (after Adasum, Maleki et al. 2021).
         """
         if self.workers == 1:
             return
         own, agreed = self._weights, self._agreed
-        counts = sum(np.bincount(rows.ravel(), minlength=len(own.table)) for rows in used_rows)
-        uses = torch.from_numpy(counts).to(own.table)
-        distributed.all_reduce(uses)
-        rows = uses.nonzero()[:, 0]
-        settled = (uses[rows] / (self.workers * _SETTLED_USES)).clamp(max=1)
-        self._merge_rows(own.table, agreed.table, rows, 1 / (1 + (self.workers - 1) * settled[:, None]))
-        self._merge_rows(own.table_squares, agreed.table_squares, rows, 1.0)
-        for tensor in (own.layers, own.layer_squares):
-            distributed.all_reduce(tensor)
-            tensor /= self.workers
+        used = np.zeros(len(own.table), np.uint8)
+        for numbers in used_rows:
+            used[numbers] = 1
+        anywhere = torch.from_numpy(used).to(own.table.device)
+        distributed.all_reduce(anywhere, distributed.ReduceOp.MAX)
+        rows = anywhere.nonzero()[:, 0]
 
-    @staticmethod
-    def _merge_rows(own: Tensor, agreed: Tensor, rows: Tensor, weight: Tensor | float) -> None:
-        before = agreed.index_select(0, rows)
-        change = own.index_select(0, rows).sub_(before)
-        distributed.all_reduce(change)
-        merged = change.mul_(weight).add_(before)
-        own.index_copy_(0, rows, merged)
-        agreed.index_copy_(0, rows, merged)
+        before = agreed.table.index_select(0, rows)
+        change = own.table.index_select(0, rows).sub_(before)
+        sizes = torch.stack([_squared_norms(change), own.table_squares[rows] - agreed.table_squares[rows]])
+        layers = torch.stack([own.layers - agreed.layers, own.layer_squares]) / self.workers
+        for tensor in (change, sizes, layers):
+            distributed.all_reduce(tensor)
+
+        novelty = (sizes[0] / _squared_norms(change).clamp(min=1e-20)).clamp(max=1)
+        merged = before.addcmul_(change, novelty[:, None])
+        own.table.index_copy_(0, rows, merged)
+        agreed.table.index_copy_(0, rows, merged)
+        own.table_squares.copy_(agreed.table_squares.index_add_(0, rows, sizes[1]))
+        self._velocity.mul_(_MOMENTUM).add_(layers[0])
+        own.layers.copy_(agreed.layers.add_(layers[0] + _MOMENTUM * self._velocity))
+        own.layer_squares.copy_(layers[1])
+
+
+def _squared_norms(rows: Tensor) -> Tensor:
+    return torch.linalg.vector_norm(rows, dim=1).square()

@@ -19,12 +19,13 @@ def work(seat):
     with joined(seat, "cpu"):
         weights = Weights(torch.ones(1000, 2), torch.zeros(1000), torch.zeros(2), torch.zeros(2))
         exchange, sent, all_reduce = Exchange(weights), [], torch.distributed.all_reduce
-        torch.distributed.all_reduce = lambda tensor: sent.append(tensor.shape) or all_reduce(tensor)
+        torch.distributed.all_reduce = lambda tensor, *op: sent.append(tensor.shape) or all_reduce(tensor, *op)
         for _ in range(2):
-            weights.table[seat.worker] += 1  # a rare word each
-            weights.table[7] += 2 + 4 * seat.worker  # a common word
+            weights.table[seat.worker] += 1  # a word each
+            weights.table[6, seat.worker] += 1  # unrelated changes
+            weights.table[7] += 4  # the same change
             weights.layers.add_(10 * seat.worker)
-            exchange.merge(np.array([seat.worker]), np.full(5000, 7))
+            exchange.merge(np.array([seat.worker]), np.array([6, 7, 7]))
         torch.save((weights.table, weights.layers, [tuple(s) for s in sent]), f"{sys.argv[1]}/{seat.worker}.pt")
 
 if __name__ == "__main__":
@@ -32,11 +33,12 @@ if __name__ == "__main__":
 """
 
 
-def test_rare_rows_add_up_common_ones_average_and_unused_ones_stay_home(tmp_path):
+def test_unrelated_changes_add_up_repeated_ones_count_once_and_unused_rows_stay_home(tmp_path):
     subprocess.check_call([sys.executable, write(tmp_path / "work.py", WORKER), tmp_path])
     (table, layers, sent), (other_table, other_layers, _) = (torch.load(tmp_path / f"{n}.pt") for n in (0, 1))
     assert torch.equal(table, other_table)
-    assert layers.tolist() == other_layers.tolist() == [10, 10]
-    assert table[:8, 0].numpy() == pytest.approx(np.array([3, 3, 1, 1, 1, 1, 1, 9]), abs=0.01)
-    assert (3, 2) in sent
+    # The mean change is 5, so the velocity is 5 and then 8.
+    assert layers.tolist() == other_layers.tolist() == pytest.approx([5 + 0.6 * 5 + 5 + 0.6 * 8] * 2)
+    assert table[:8, 0].numpy() == pytest.approx(np.array([3, 3, 1, 1, 1, 1, 3, 9]), abs=0.01)
+    assert (4, 2) in sent
     assert (1000, 2) not in sent
