@@ -10,16 +10,20 @@ from tagmill.jobs.command import run_script
 
 
 def evaluate(
-    file: Annotated[Path, Argument(metavar="FILE", help="CoNLL columns or CoNLL-U, gzipped or not.")],
-    task: Annotated[str, Option("--task", metavar="TASK", help="pos, chunk, ner, or your model's own.")],
-    model: Annotated[Path | None, Option(metavar="DIR", help="Default: the bundled model.")] = None,
+    file: Annotated[Path, Argument(metavar="FILE", help="A labelled file, gzipped or not.")],
+    task: Annotated[
+        str,
+        Option("--task", metavar="TASK", help="pos, chunk, ner, srl, hedge, sentiment, or your model's own."),
+    ],
+    model: Annotated[Path | None, Option(metavar="DIR", help="Default: a bundled model.")] = None,
     column: Annotated[int | None, Option(min=2, metavar="N", help="The column of the tags, from 1.")] = None,
+    annotator: Annotated[int, Option(min=0, metavar="N", help="Whose corrections in an M2 file.")] = 0,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Score a model on a labelled file, in percent."""
     from tagmill.model.evaluation import evaluate as evaluate_model
 
-    figures = evaluate_model(file, task.lower(), model, column)
+    figures = evaluate_model(file, task.lower(), model, column, annotator)
     print(json.dumps(figures) if as_json else ", ".join(f"{n} {f:.2f}" for n, f in figures.items()))
 
 

@@ -1,7 +1,7 @@
 """`tagmill train`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -14,11 +14,12 @@ def train(
     data: Annotated[
         Path | None, Option(metavar="DIR", help="Where the labelled files are. Default: beside the recipe.")
     ] = None,
+    device: Annotated[Literal["auto", "cpu", "cuda"], Option(help="auto: a GPU if there is one.")] = "auto",
 ) -> None:
-    """Train a tagger from a recipe, and print its scores."""
+    """Train a model from a recipe, and print its scores."""
     from tagmill.model.training.train import train as train_model
 
-    for score in train_model(recipe, output, data).scores:
+    for score in train_model(recipe, output, data, device=device).scores:
         figures = ", ".join(f"{name} {figure:.2f}" for name, figure in score.figures.items())
         print(f"{score.task} {score.split}: {figures}")
 

@@ -1,12 +1,13 @@
 """Tokens and tags as Arrow columns, built from flat arrays with no Python object per token."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
 
+from tagmill.model.data.tags import VERB
+from tagmill.model.layers import THRESHOLD, Frames, Labelling, Layer, Tagging
 from tagmill.model.runtime.decoding import find_spans
-from tagmill.model.runtime.tagger import Tagging
 from tagmill.model.text.characters import characters, slices
 from tagmill.model.text.tokenizer import Tokens
 
@@ -22,6 +23,7 @@ SPAN = pa.struct(
     ]
 )
 SPANS = pa.list_(SPAN)
+FRAME = pa.struct([("predicate", SPAN), ("arguments", SPANS)])
 SENTENCE = pa.schema(
     [
         ("sentence", pa.int32()),
@@ -31,7 +33,7 @@ SENTENCE = pa.schema(
         ("tokens", pa.list_(TOKEN)),
         ("chunks", SPANS),
         ("entities", SPANS),
-        ("frames", pa.list_(pa.struct([("predicate", SPAN), ("arguments", SPANS)]))),
+        ("frames", pa.list_(FRAME)),
         ("labels", pa.map_(pa.string(), pa.float32())),
         ("token_scores", pa.map_(pa.string(), pa.list_(pa.float32()))),
         ("cues", SPANS),
@@ -42,11 +44,12 @@ _COLUMN_OF_TASK = {"chunk": "chunks", "ner": "entities"}
 
 
 def sentence_columns(
-    tokens: Tokens, origins: np.ndarray, numbers: np.ndarray, taggings: Mapping[str, Tagging]
+    tokens: Tokens, origins: np.ndarray, numbers: np.ndarray, layers: Mapping[str, Layer]
 ) -> pa.RecordBatch:
     """Return one row a sentence. `origins` gives where each one's text starts, `numbers` its rank."""
     bounds = tokens.bounds
     token_origins = origins.repeat(np.diff(bounds))
+    taggings = {task: layer for task, layer in layers.items() if isinstance(layer, Tagging)}
     pos = taggings.get("pos")
     words = [
         *_places(tokens.characters.points, tokens.starts, tokens.stops, token_origins),
@@ -55,41 +58,112 @@ def sentence_columns(
     first, last = tokens.starts[bounds[:-1]], tokens.stops[bounds[1:] - 1]
     text, start, stop = _places(tokens.characters.points, first, last, origins)
     columns = {"sentence": _array(numbers), "start": start, "stop": stop, "text": text}
-    columns["tokens"] = _lists(bounds, words, TOKEN)
+    columns["tokens"] = _lists(bounds, pa.StructArray.from_arrays(words, type=TOKEN))
 
     spans = {task: _spans(tokens, origins, t) for task, t in taggings.items() if task != "pos"}
     columns |= {column: spans.pop(task) for task, column in _COLUMN_OF_TASK.items() if task in spans}
     if spans:
-        columns["spans"] = _by_task(spans, len(numbers))
+        columns["spans"] = _by_name(spans, len(numbers))
+    for frames in (layer for layer in layers.values() if isinstance(layer, Frames)):
+        columns["frames"] = _frames(tokens, origins, frames)
+    if labellings := [layer for layer in layers.values() if isinstance(layer, Labelling)]:
+        columns |= _label_columns(tokens, origins, labellings)
     arrays = [columns.get(f.name) or pa.nulls(len(numbers), f.type) for f in SENTENCE]
     return pa.RecordBatch.from_arrays(arrays, schema=SENTENCE)
 
 
 def _spans(tokens: Tokens, origins: np.ndarray, tagging: Tagging) -> pa.ListArray:
-    firsts, lasts = np.zeros((2, len(tokens) + 1), np.int32)
+    firsts, lasts, labels = _found(tagging)
+    scores = None if tagging.probabilities is None else tagging.probabilities.take(lasts)
+    offsets = firsts.searchsorted(tokens.bounds)
+    sentences = np.arange(len(origins)).repeat(np.diff(offsets))
+    return _lists(
+        offsets, _span_rows(tokens, origins, sentences, firsts, lasts, _named(tagging.labels, labels), scores)
+    )
+
+
+def _frames(tokens: Tokens, origins: np.ndarray, frames: Frames) -> pa.ListArray:
+    views, roles = frames.views, frames.roles
+    assert roles.probabilities is not None
+    firsts, lasts, labels = _found(roles)
+    is_verb = labels == roles.labels.index(VERB)
+    scores = roles.probabilities.take(lasts)
+    scores[is_verb] = frames.probabilities
+    starts, ends = views.tokens[firsts], views.tokens[lasts]
+    sentences = tokens.bounds.searchsorted(starts, "right") - 1
+    spans = _span_rows(tokens, origins, sentences, starts, ends, _named(roles.labels, labels), scores)
+    predicates, arguments = (spans.take(_array(np.flatnonzero(which))) for which in (is_verb, ~is_verb))
+    rows = [predicates, _lists(firsts[~is_verb].searchsorted(views.bounds), arguments)]
+    return _lists(starts[is_verb].searchsorted(tokens.bounds), pa.StructArray.from_arrays(rows, type=FRAME))
+
+
+def _label_columns(
+    tokens: Tokens, origins: np.ndarray, labellings: Sequence[Labelling]
+) -> dict[str, pa.Array]:
+    by_sentence = {
+        name: _array(row) for x in labellings for name, row in zip(x.labels, x.sentences, strict=True)
+    }
+    columns = {"labels": _by_name(by_sentence, len(origins))}
+    by_token = {
+        n: row for x in labellings if x.tokens is not None for n, row in zip(x.labels, x.tokens, strict=True)
+    }
+    if by_token:
+        lists = {name: _lists(tokens.bounds, _array(row)) for name, row in by_token.items()}
+        columns |= {"token_scores": _by_name(lists, len(origins)), "cues": _cues(tokens, origins, by_token)}
+    return columns
+
+
+def _cues(tokens: Tokens, origins: np.ndarray, by_token: Mapping[str, np.ndarray]) -> pa.ListArray:
+    """Return the runs of tokens that carry a label, in the order of the text, each with its highest score."""
+    scores = np.stack(list(by_token.values()))
+    is_cue = scores >= THRESHOLD
+    goes_on = np.pad(is_cue[:, :-1] & is_cue[:, 1:], ((0, 0), (1, 1)))
+    goes_on[:, tokens.bounds] = False
+    labels, firsts = np.nonzero(is_cue & ~goes_on[:, :-1])
+    lasts = np.nonzero(is_cue & ~goes_on[:, 1:])[1]
+    peaks = np.maximum.reduceat(scores.ravel(), labels * len(tokens) + firsts)
+    order = firsts.argsort(kind="stable")
+    firsts, names = firsts[order], _named(list(by_token), labels[order])
+    sentences = tokens.bounds.searchsorted(firsts, "right") - 1
+    spans = _span_rows(tokens, origins, sentences, firsts, lasts[order], names, peaks[order])
+    return _lists(firsts.searchsorted(tokens.bounds), spans)
+
+
+def _found(tagging: Tagging) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return each span's first and last place, and its label's number."""
+    firsts, lasts = np.zeros((2, len(tagging.tags) + 1), np.int32)
     count = find_spans(tagging.tags, firsts, lasts)
-    firsts, lasts = firsts[:count], lasts[:count]
-    offsets = np.searchsorted(firsts, tokens.bounds).astype(np.int32)
-    counts = np.diff(offsets)
-    sentence_firsts = tokens.bounds[:-1].repeat(counts)
-    starts, stops = tokens.starts.take(firsts), tokens.stops.take(lasts)
-    scores = tagging.probabilities
+    return firsts[:count], lasts[:count], (tagging.tags.take(firsts[:count]) - 1) >> 2
+
+
+def _span_rows(
+    tokens: Tokens,
+    origins: np.ndarray,
+    sentences: np.ndarray,
+    firsts: np.ndarray,
+    lasts: np.ndarray,
+    labels: pa.Array,
+    scores: np.ndarray | None,
+) -> pa.StructArray:
+    starts, stops, before = (
+        tokens.starts.take(firsts),
+        tokens.stops.take(lasts),
+        tokens.bounds.take(sentences),
+    )
     fields = [
-        _named(tagging.labels, (tagging.tags.take(firsts) - 1) >> 2),
-        *_places(tokens.characters.points, starts, stops, origins.repeat(counts)),
-        _array(firsts - sentence_firsts),
-        _array(lasts + 1 - sentence_firsts),
-        pa.nulls(count, pa.float32()) if scores is None else _array(scores.take(lasts)),
+        labels,
+        *_places(tokens.characters.points, starts, stops, origins.take(sentences)),
+        *(_array((place - before).astype(np.int32, copy=False)) for place in (firsts, lasts + 1)),
+        pa.nulls(len(firsts), pa.float32()) if scores is None else _array(scores),
     ]
-    return _lists(offsets, fields, SPAN)
+    return pa.StructArray.from_arrays(fields, type=SPAN)
 
 
-def _by_task(spans: Mapping[str, pa.ListArray], sentences: int) -> pa.MapArray:
-    entries = np.arange(sentences * len(spans), dtype=np.int32)
-    sentence, task = np.divmod(entries, len(spans))
-    items = pa.concat_arrays(list(spans.values())).take(task * sentences + sentence)
-    offsets = np.arange(sentences + 1, dtype=np.int32) * len(spans)
-    return pa.MapArray.from_arrays(offsets, _named(list(spans), task), items)
+def _by_name(columns: Mapping[str, pa.Array], sentences: int) -> pa.MapArray:
+    sentence, name = np.divmod(np.arange(sentences * len(columns), dtype=np.int32), len(columns))
+    items = pa.concat_arrays(list(columns.values())).take(_array(name * sentences + sentence))
+    offsets = np.arange(sentences + 1, dtype=np.int32) * len(columns)
+    return pa.MapArray.from_arrays(_array(offsets), _named(list(columns), name), items)
 
 
 def _places(points: np.ndarray, starts: np.ndarray, stops: np.ndarray, origins: np.ndarray) -> list[pa.Array]:
@@ -102,8 +176,8 @@ def _named(names: list[str], numbers: np.ndarray) -> pa.StringArray:
     return slices(points, origins.take(numbers), stops.take(numbers))
 
 
-def _lists(offsets: np.ndarray, fields: list[pa.Array], kind: pa.StructType) -> pa.ListArray:
-    return pa.ListArray.from_arrays(_array(offsets), pa.StructArray.from_arrays(fields, type=kind))
+def _lists(offsets: np.ndarray, items: pa.Array) -> pa.ListArray:
+    return pa.ListArray.from_arrays(_array(offsets.astype(np.int32, copy=False)), items)
 
 
 def _array(values: np.ndarray) -> pa.Array:

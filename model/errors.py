@@ -21,3 +21,9 @@ def cause_of(error: BaseException) -> str:
     """Put any exception's cause in one line, without its final full stop."""
     text = getattr(error, "strerror", None) or str(error) or type(error).__name__
     return text.strip().splitlines()[0].rstrip(".")
+
+
+def failure_of(error: BaseException) -> str:
+    """Like `cause_of`, but name the type of an exception that tagmill does not expect."""
+    is_expected = isinstance(error, OSError | MemoryError | TagmillError)
+    return cause_of(error) if is_expected else f"{type(error).__name__}: {cause_of(error)}"

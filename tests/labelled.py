@@ -54,3 +54,35 @@ def write_recipe(folder, likelihood="sentence", network="", extra=""):
     (folder / "corpus.txt").write_text(corpus(120))
     (folder / "small.toml").write_text(RECIPE.format(likelihood=likelihood, network=network) + extra)
     return folder / "small.toml"
+
+
+def propbank(sentences, seed=0):
+    """Return gold_conll in which one phrase has different roles for two predicates."""
+    choose, blocks = random.Random(seed).choice, []
+    for number in range(sentences):
+        # Each phrase has its words, their part of speech, its label, and its role for each predicate.
+        phrases = [(choose(PEOPLE), "NNP", "NP", "ARG0", ""), (choose(["sold", "ate"]), "VBD", "VP", "V", "")]
+        phrases.append((choose(FOODS), "NN", "NP", "ARG1", "ARG1"))
+        phrases += [(choose(PLACES), "NNP", "NP", "", "ARG0"), ("grew", "VBD", "VP", "", "V")] * (number % 2)
+        rows = []
+        for words, pos, label, *roles in [*phrases, (".", ".", "", "", "")]:
+            words = words.split()
+            for i, word in enumerate(words):
+                tree, *columns = (
+                    f"({name}" * (bool(name) and i == 0) + "*" + ")" * (bool(name) and i == len(words) - 1)
+                    for name in (label, *roles[: 1 + number % 2])
+                )
+                tree = "(TOP(S" * (not rows) + tree + "))" * (word == ".")
+                frame = [word, f"{word}.01"] if "V" in roles else ["-", "-"]
+                rows.append(" ".join(["doc", str(number), str(len(rows)), word, pos, tree, *frame, *columns]))
+        blocks.append("\n".join(rows) + "\n")
+    return "\n".join(blocks)
+
+
+def hedged(sentences, seed=0):
+    """Return pairs of words and whether each is a cue."""
+    choose = random.Random(seed).choice
+    for _ in range(sentences):
+        adverb = choose(["perhaps", "possibly", "then", "gladly", "also"])
+        words = f"{choose(PEOPLE)} {adverb} {choose(['sold', 'ate'])} {choose(FOODS)} .".split()
+        yield words, [word in ("perhaps", "possibly") for word in words]

@@ -1,31 +1,24 @@
-"""Labelled sentences from CoNLL column files and CoNLL-U."""
+"""Labelled sentences from CoNLL column files, CoNLL-U and PropBank's `gold_conll`."""
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from tagmill.model.data.files import numbered_lines
-from tagmill.model.data.tags import SPAN_TAG, iobes, marks_spans, spans_of
+from tagmill.model.data.propbank import is_propbank, propbank_sentence
+from tagmill.model.data.sentences import SEPARATOR, LabelledSentence, Row, unescape
+from tagmill.model.data.tags import PREDICATE, ROLES, SPAN_TAG, iobes, marks_spans, spans_of
 from tagmill.model.errors import InputError
 
-_BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
 _CONLLU_ID = re.compile(r"\d+([-.]\d+)?")
 _CONLLU_WIDTH, _XPOS = 10, 5
-_SEPARATOR = re.compile(r"[ \t]+")
-
-Row = tuple[int, list[str]]  # A line's number and its columns.
 
 
-@dataclass(frozen=True)
-class LabelledSentence:
-    words: list[str]
-    tags: list[str]  # IOBES for a task of spans, whatever the file's scheme
-    spaces: list[bool]  # whether a space follows each word
-
-
-def read_conll(path: Path, task: str, column: int | None = None) -> list[LabelledSentence]:
-    """Read the words and one task's tags. `column` counts from 1.
+def read_conll(
+    path: Path, task: str, column: int | None = None, layers: Sequence[str] = ()
+) -> list[LabelledSentence]:
+    """Read the words and one task's tags. `column` counts from 1. The file must also have `layers`.
 
     By default tags come from XPOS in CoNLL-U. In a column file they come from the second column
     for `pos`, the third for `chunk`, and the last otherwise.
@@ -38,6 +31,15 @@ def read_conll(path: Path, task: str, column: int | None = None) -> list[Labelle
         raise InputError(f"{path}: no labelled sentences. Expected one word and its tags a line.")
 
     first_line, first = blocks[0][0]
+    if is_propbank(first):
+        with_tree = not {task, *layers} <= {ROLES, PREDICATE, "pos"}
+        return _of_task(path, task, layers, [propbank_sentence(path, b, with_tree=with_tree) for b in blocks])
+    if task == ROLES or layers:
+        raise InputError(
+            f"{path}, line {first_line}: {', '.join(layers) or task} must come from PropBank's gold_conll: "
+            "a document, sentence, token number, word, part of speech, parse, frame file and roleset, "
+            "then a column for each predicate."
+        )
     width = len(first)
     if column is None:
         column = _XPOS if is_conllu else min(width, {"pos": 2, "chunk": 3}.get(task, width))
@@ -54,20 +56,31 @@ def read_conll(path: Path, task: str, column: int | None = None) -> list[Labelle
                     f"{path}, line {number}: {len(row)} columns, but line {first_line} has {width}."
                 )
         rows, spaces = _conllu_words(block) if is_conllu else (block, [True] * len(block))
-        words = [_unescape(row[1 if is_conllu else 0]) for _, row in rows]
+        words = [unescape(row[1 if is_conllu else 0]) for _, row in rows]
         if words:
             sentences.append(LabelledSentence(words, _tags(path, task, rows, column), spaces))
     return sentences
+
+
+def _of_task(
+    path: Path, task: str, layers: Sequence[str], sentences: list[LabelledSentence]
+) -> list[LabelledSentence]:
+    for wanted in layers if task in (ROLES, PREDICATE) else [task, *layers]:
+        if wanted not in sentences[0].layers:
+            raise InputError(f"{path}: no {wanted} tags. It has {', '.join([ROLES, *sentences[0].layers])}.")
+    if task == ROLES:
+        return sentences
+    return [replace(s, tags=s.layers.get(task, s.tags), frames=[]) for s in sentences]
 
 
 def _blocks(lines: Iterable[tuple[int, str]], is_conllu: bool) -> Iterator[list[Row]]:
     block: list[Row] = []
     for number, line in [*lines, (0, "")]:
         line = line.strip(" \t")
-        if is_conllu and line.startswith("#"):
+        if line.startswith("#" if is_conllu else ("#begin document", "#end document")):
             continue
         if line and not line.startswith("-DOCSTART-"):
-            block.append((number, line.split("\t") if is_conllu else _SEPARATOR.split(line)))
+            block.append((number, line.split("\t") if is_conllu else SEPARATOR.split(line)))
         elif block:
             yield block
             block = []
@@ -99,8 +112,3 @@ def _tags(path: Path, task: str, rows: list[Row], column: int) -> list[str]:
                 "O, B-X or I-X. Name the right column if it is another."
             )
     return iobes(spans_of(tags), len(tags))
-
-
-def _unescape(word: str) -> str:
-    """Undo the Penn Treebank's spellings, which no raw text has."""
-    return _BRACKETS.get(word) or word.replace("\\/", "/").replace("\\*", "*")

@@ -6,9 +6,10 @@ CoNLL sets keep "and/or" whole. A tagger must also be trained on the tokens that
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import accumulate
 
-from tagmill.model.data.conll import LabelledSentence
+from tagmill.model.data.sentences import LabelledSentence
 from tagmill.model.data.tags import TagSpan, iobes, marks_spans, spans_of
 from tagmill.model.text.tokenizer import tokenize
 
@@ -24,12 +25,40 @@ def retokenized(task: str, sentences: Sequence[LabelledSentence]) -> list[Labell
         starts = (tokens.starts[cuts[i] : cuts[i + 1]] - origins[i]).tolist()
         stops = (tokens.stops[cuts[i] : cuts[i + 1]] - origins[i]).tolist()
         words = [text[start:stop] for start, stop in zip(starts, stops, strict=True)]
-        if words and words != sentence.words:
-            carry = _carry_spans if marks_spans(task) else _carry_parts_of_speech
-            if tags := carry(sentence, starts, stops):
-                spaces = [text[stop : stop + 1] == " " for stop in stops]
-                changed.append(LabelledSentence(words, tags, spaces))
+        if words and words != sentence.words and (carried := _carry(task, sentence, starts, stops)):
+            spaces = [text[stop : stop + 1] == " " for stop in stops]
+            changed.append(replace(carried, words=words, spaces=spaces))
     return changed
+
+
+def _carry(
+    task: str, sentence: LabelledSentence, starts: list[int], stops: list[int]
+) -> LabelledSentence | None:
+    def carried(task: str, tags: list[str]) -> list[str]:
+        carry = _carry_spans if marks_spans(task) else _carry_parts_of_speech
+        return carry(replace(sentence, tags=tags), starts, stops) or []
+
+    if sentence.frames:
+        sentence = _without_lost_predicates(sentence, starts, stops)
+    layers = {name: carried(name, tags) for name, tags in sentence.layers.items()}
+    tags, frames = carried(task, sentence.tags), [carried(task, tags) for tags in sentence.frames]
+    if not all([tags, *frames, *layers.values()]):
+        return None
+    return replace(sentence, tags=tags, layers=layers, frames=frames)
+
+
+def _without_lost_predicates(
+    sentence: LabelledSentence, starts: list[int], stops: list[int]
+) -> LabelledSentence:
+    """Drop the frames of predicates that become part of a word, as "known" does in "well-known"."""
+    old_starts, old_stops = _places(sentence)
+    kept = [
+        (span, frame)
+        for span, frame in zip(spans_of(sentence.tags), sentence.frames, strict=True)
+        if old_starts[span.start] in starts and old_stops[span.start] in stops
+    ]
+    tags = iobes([span for span, _ in kept], len(sentence.words))
+    return replace(sentence, tags=tags, frames=[frame for _, frame in kept])
 
 
 def _places(sentence: LabelledSentence) -> tuple[list[int], list[int]]:

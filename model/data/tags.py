@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-OUTSIDE = "O"
+OUTSIDE, VERB = "O", "V"
+ROLES, PREDICATE = "srl", "predicate"  # Finding roles takes both these tasks.
+PARSE_LEVELS = [f"parse{level}" for level in range(5)]
 SPAN_TAG = re.compile(r"O|[BIESLU]-.+")
 
 
@@ -57,5 +59,6 @@ def legal_moves(task: str, labels: Sequence[str]) -> tuple[np.ndarray, np.ndarra
     spans = marks_spans(task)
     opens = np.array([not spans or tag[0] in "OBS" for tag in tags])
     closes = np.array([not spans or tag[0] in "OES" for tag in tags])
-    same_label = np.array([[a[2:] == b[2:] for b in tags] for a in tags])
+    label = (np.arange(len(tags)) - 1) // 4
+    same_label = label[:, None] == label
     return opens, np.outer(closes, opens) | (np.outer(~closes, ~opens) & same_label), closes

@@ -1,17 +1,11 @@
-"""The two training criteria of Collobert et al. 2011, and the best path under the second."""
+"""The two training criteria of Collobert et al. 2011."""
 
-from typing import NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
 
-
-class PathScores(NamedTuple):
-    """What a path of tags earns apart from the network's scores; -inf forbids a move."""
-
-    start: Tensor  # [tags]
-    transitions: Tensor  # [from, to]
-    end: Tensor  # [tags]
+from tagmill.model.networks.trellis import PathScores, Trellis
 
 
 def word_log_likelihood(scores: Tensor, tags: Tensor) -> Tensor:
@@ -19,7 +13,7 @@ def word_log_likelihood(scores: Tensor, tags: Tensor) -> Tensor:
 
     Shapes: scores [tokens, tags]; tags and the result [tokens].
     """
-    return scores.log_softmax(1).gather(1, tags[:, None])[:, 0]
+    return -torch.nn.functional.cross_entropy(scores, tags, reduction="none")
 
 
 def sentence_log_likelihood(scores: Tensor, tags: Tensor, lengths: Tensor, path: PathScores) -> Tensor:
@@ -28,49 +22,29 @@ def sentence_log_likelihood(scores: Tensor, tags: Tensor, lengths: Tensor, path:
     Shapes: scores [tokens, tags] and tags [tokens], sentences end to end; lengths and the
     result [sentences].
     """
-    places, mask = _rectangle(lengths)
-    scores = scores - scores.detach().amax(1, keepdim=True)  # Moves all paths alike.
-    gold = tags[places]
-    steps = path.transitions[gold[:, :-1], gold[:, 1:]].masked_fill(~mask[:, 1:], 0)
-    emitted = scores[places, gold].masked_fill(~mask, 0)
-    gold_score = path.start[gold[:, 0]] + steps.sum(1) + emitted.sum(1) + path.end[gold[:, -1]]
-
-    # The forward recursion, as products of probabilities that are rescaled at each word.
-    moves = path.transitions.double().exp()
-    reach = path.start.double().exp()
-    alphas, scales = [], []
-    for emission in scores.double().exp()[places].unbind(1):
-        alpha = reach * emission
-        scales.append(alpha.detach().sum(1, keepdim=True))
-        alphas.append(alpha / scales[-1])
-        reach = alphas[-1] @ moves
-    last = torch.stack(alphas)[lengths - 1, torch.arange(len(lengths))]
-    rescaled = torch.cat(scales, 1).log().masked_fill(~mask, 0).sum(1)
-    log_total = (last @ path.end.double().exp()).log() + rescaled
-    return gold_score - log_total.to(scores.dtype)
+    lasts = lengths.cumsum(0) - 1
+    firsts = lasts + 1 - lengths
+    moves = path.transitions.flatten().index_select(0, tags.roll(1) * scores.shape[1] + tags)
+    earned = scores.gather(1, tags[:, None])[:, 0] + moves.index_copy(0, firsts, path.start[tags[firsts]])
+    sentence = torch.arange(len(lengths), device=lengths.device).repeat_interleave(lengths)
+    total = _LogAdd.apply(scores, lengths, *path)  # type: ignore[no-untyped-call]
+    return path.end[tags[lasts]].index_add(0, sentence, earned) - total
 
 
-@torch.no_grad()
-def viterbi(scores: Tensor, lengths: Tensor, path: PathScores) -> Tensor:
-    """Return the tags of each sentence's best path.
+class _LogAdd(torch.autograd.Function):
+    """Its gradients are the probabilities of tags and of moves, far cheaper than autograd would find them."""
 
-    Shapes: scores [tokens, tags], sentences end to end; lengths [sentences]; the result [tokens].
-    """
-    places, mask = _rectangle(lengths)
-    best = path.start + scores[places[:, 0]]
-    pointers = []
-    for t in range(1, places.shape[1]):
-        reached, source = (best[:, :, None] + path.transitions).max(1)
-        best = torch.where(mask[:, t, None], reached + scores[places[:, t]], best)
-        pointers.append(torch.where(mask[:, t, None], source, torch.arange(scores.shape[1])))
-    tags = [(best + path.end).argmax(1, keepdim=True)]
-    for source in reversed(pointers):
-        tags.append(source.gather(1, tags[-1]))
-    return torch.cat(tags[::-1], 1)[mask]
+    @staticmethod
+    def forward(ctx: Any, scores: Tensor, lengths: Tensor, *path: Tensor) -> Tensor:
+        ctx.trellis = Trellis(scores, lengths, PathScores(*path))
+        return ctx.trellis.log_totals.clone()
 
-
-def _rectangle(lengths: Tensor) -> tuple[Tensor, Tensor]:
-    """Return token numbers [sentences, longest], the last repeated as filler, and which are real."""
-    steps = torch.arange(int(lengths.max()))
-    firsts = lengths.cumsum(0) - lengths
-    return firsts[:, None] + steps.minimum(lengths[:, None] - 1), steps < lengths[:, None]
+    @staticmethod
+    def backward(ctx: Any, by_total: Tensor) -> tuple[Tensor | None, ...]:
+        trellis: Trellis = ctx.trellis
+        alphas, counts = trellis.alphas, trellis.steps.counts
+        betas, onward = trellis.backward(by_total)
+        earlier = [alpha[:count] for alpha, count in zip(alphas.split(counts), [*counts[1:], 0], strict=True)]
+        by_move = torch.cat(earlier).T @ onward[counts[0] :] * trellis.moves
+        by_score = betas.mul_(alphas)
+        return trellis.steps.restored(by_score), None, by_score[: counts[0]].sum(0), by_move, None

@@ -57,7 +57,7 @@ def viterbi(
 ) -> None:
     """Give each sentence its best path. Going back finds each step's source again."""
     width = len(start)
-    best = np.empty((_longest(bounds), width), np.float32)
+    best = np.empty((longest(bounds), width), np.float32)
     for sentence in range(len(bounds) - 1):
         first, length = bounds[sentence], bounds[sentence + 1] - bounds[sentence]
         for t in range(length):
@@ -90,7 +90,7 @@ def span_probabilities(
     The four arrays of path scores are exponentiated. `allowed` is 0 for a tag and -inf for padding.
     """
     width = len(start)
-    shape = _longest(bounds), width
+    shape = longest(bounds), width
     emitted, before = np.empty(shape, np.float32), np.empty(shape, np.float32)
     after, onward = np.empty(shape, np.float32), np.empty(shape, np.float32)
     for sentence in range(len(bounds) - 1):
@@ -102,11 +102,7 @@ def span_probabilities(
         if highest < 0:
             continue
         for t in range(length):
-            place = (first + t) * scores.shape[1] + column
-            shift = splat(-_peak(scores, place, allowed, 0, width)[0], _LANES)
-            for i in range(0, width, _LANES):
-                lowered = load(scores, place + i, _LANES) + load(allowed, i, _LANES) + shift
-                store(emitted, t * width + i, _exp(lowered))
+            store_odds(scores, (first + t) * scores.shape[1] + column, allowed, emitted, t)
         for t in range(highest + 1):
             for i in range(0, width, _LANES):
                 reach = load(start, i, _LANES) if t == 0 else _sum_step(before, t - 1, outgoing, i)
@@ -122,7 +118,7 @@ def span_probabilities(
         probability = 0.0
         for t in range(lowest, highest + 1):
             tag = tags[first + t]
-            if _opens_span(tag):
+            if opens_span(tag):
                 total = 1e-300
                 for other in range(len(outgoing)):
                     total += float(before[t, other]) * float(after[t, other])
@@ -139,23 +135,33 @@ def find_spans(tags: np.ndarray, firsts: np.ndarray, lasts: np.ndarray) -> int:
     count = 0
     for token in range(len(tags)):
         tag = tags[token]
-        firsts[count] = token if _opens_span(tag) else firsts[count]
+        firsts[count] = token if opens_span(tag) else firsts[count]
         lasts[count] = token
         count += tag != 0 and (tag - 1) % 4 >= 2
     return count
 
 
 @inlined
-def _opens_span(tag: int) -> bool:
+def store_odds(scores: np.ndarray, place: int, allowed: np.ndarray, odds: np.ndarray, t: int) -> None:
+    """Exponentiate a token's scores into row t, with its best tag at 1."""
+    width = len(allowed)
+    shift = splat(-_peak(scores, place, allowed, 0, width)[0], _LANES)
+    for i in range(0, width, _LANES):
+        lowered = load(scores, place + i, _LANES) + load(allowed, i, _LANES) + shift
+        store(odds, t * width + i, _exp(lowered))
+
+
+@inlined
+def opens_span(tag: int) -> bool:
     return tag != 0 and tag % 4 <= 1
 
 
 @inlined
-def _longest(bounds: np.ndarray) -> int:
-    longest = 0
+def longest(bounds: np.ndarray) -> int:
+    most = 0
     for sentence in range(len(bounds) - 1):
-        longest = max(longest, bounds[sentence + 1] - bounds[sentence])
-    return longest
+        most = max(most, bounds[sentence + 1] - bounds[sentence])
+    return most
 
 
 @inlined

@@ -1,21 +1,27 @@
 """A linear layer over bytes: uint8 inputs, int8 weights, exact int32 sums."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from tagmill.model.compiled import kernel
-from tagmill.model.runtime.simd import DOT_LANES, dot4, load, splat, store, to_float
+from tagmill.model.runtime.simd import DOT_LANES, SIGNED, UNSIGNED, dot, load, splat, store, to_float
 
 ROWS = 4
 COLUMNS = 64 if DOT_LANES == 16 else 16  # ROWS by COLUMNS sums must fit the registers.
+UNIT = 127.5  # The range of tanh and HardTanh, -1 to 1, becomes the bytes 0 to 255.
 _CACHE_LINE = 64
 
 
 class ByteLinear(NamedTuple):
-    weights: np.ndarray  # int32 [outputs / COLUMNS, inputs / 4, COLUMNS], four int8 in each
+    weights: np.ndarray  # int32 [outputs / COLUMNS, depth, COLUMNS], several SIGNED in each
     scales: np.ndarray  # float32 [outputs]
     biases: np.ndarray  # float32 [outputs]
+
+    @property
+    def inputs(self) -> int:
+        return self.weights.shape[1] * 4 // np.dtype(SIGNED).itemsize
 
     @property
     def outputs(self) -> int:
@@ -27,8 +33,47 @@ class ByteLinear(NamedTuple):
         The number of rows is a multiple of ROWS. Integer outputs are rounded and saturated.
         """
         assert len(inputs) == round_up(len(outputs), ROWS) == len(outputs)
-        assert (inputs.shape[1], outputs.shape[1]) == (4 * self.weights.shape[1], self.outputs)
-        _multiply(inputs.view(np.int32), *self, outputs)
+        assert (inputs.shape[1], outputs.shape[1]) == (self.inputs, self.outputs)
+        multiply(inputs.astype(UNSIGNED, copy=False).view(np.int32), *self, outputs)
+
+    def __call__(self, inputs: np.ndarray) -> np.ndarray:
+        """Return float32 outputs for any number of rows. There are spare columns, and a spare row behind."""
+        rows, width = len(inputs), self.inputs
+        outputs = np.empty((round_up(rows, ROWS) + 1, self.outputs), np.float32)
+        if inputs.shape != (len(outputs) - 1, width) or not inputs.flags.c_contiguous:
+            given, inputs = inputs, np.zeros((len(outputs) - 1, width), np.uint8)
+            inputs[:rows, : given.shape[1]] = given
+        self.apply(inputs, outputs[:-1])
+        outputs[-1] = 0
+        return outputs[:rows]
+
+
+class FloatLinear:
+    """A layer whose inputs have no bounds, so that each row is given a scale of its own."""
+
+    def __init__(self, weight: np.ndarray, bias: np.ndarray) -> None:
+        self._linear, self._bias = quantise(weight, np.zeros(len(weight)), zero=128), bias.astype(np.float32)
+
+    def __call__(self, inputs: np.ndarray) -> np.ndarray:
+        steps = np.maximum(np.abs(inputs).max(1, keepdims=True), np.float32(1e-20)) / np.float32(127)
+        levels = (inputs / steps + np.float32(128.5)).astype(np.uint8)
+        return self._linear(levels)[:, : len(self._bias)] * steps + self._bias
+
+
+def unit_linear(weight: np.ndarray, bias: np.ndarray) -> ByteLinear:
+    """Return a layer over the bytes of `unit_bytes`."""
+    return quantise(weight.astype(np.float32) / UNIT, bias, zero=UNIT)
+
+
+def unit_bytes(values: np.ndarray) -> np.ndarray:
+    """Apply HardTanh, and return bytes."""
+    return (values * np.float32(UNIT) + np.float32(UNIT + 0.5)).clip(0, 255).astype(np.uint8)
+
+
+def layer(weights: Mapping[str, np.ndarray], name: str) -> tuple[np.ndarray, np.ndarray]:
+    """Return a stored layer's weight and bias, with any centring of its inputs folded in."""
+    weight, bias = (weights[f"{name}.{part}"].astype(np.float32) for part in ("weight", "bias"))
+    return weight, bias - (weight * weights.get(f"{name}.centre", 0)).sum(1)
 
 
 def round_up(size: int, step: int) -> int:
@@ -46,12 +91,12 @@ def aligned(shape: tuple[int, ...], dtype: type) -> np.ndarray:
 def quantise(weight: np.ndarray, bias: np.ndarray, zero: float) -> ByteLinear:
     """Approximate `(x - zero) @ weight.T + bias`, with one scale for each output.
 
-    Shapes: weight [outputs, inputs], inputs a multiple of 4; bias [outputs]. Outputs are padded.
+    Shapes: weight [outputs, inputs]; bias [outputs]. Both sizes are padded.
     """
     padding = round_up(len(weight), COLUMNS) - len(weight)
-    weight, bias = np.pad(weight, ((0, padding), (0, 0))), np.pad(bias, (0, padding))
+    weight, bias = np.pad(weight, ((0, padding), (0, -weight.shape[1] % 4))), np.pad(bias, (0, padding))
     scales = np.maximum(np.abs(weight).max(1), 1e-20) / 127
-    levels = np.rint(weight / scales[:, None]).astype(np.int8, order="C")
+    levels = np.rint(weight / scales[:, None]).astype(SIGNED, order="C")
     blocks = levels.view(np.int32).reshape(len(levels) // COLUMNS, COLUMNS, -1).transpose(0, 2, 1)
     packed = aligned(blocks.shape, np.int32)
     packed[:] = blocks
@@ -60,7 +105,7 @@ def quantise(weight: np.ndarray, bias: np.ndarray, zero: float) -> ByteLinear:
 
 
 @kernel
-def _multiply(
+def multiply(
     inputs: np.ndarray, weights: np.ndarray, scales: np.ndarray, biases: np.ndarray, out: np.ndarray
 ) -> None:
     depth, width = inputs.shape[1], out.shape[1]
@@ -69,10 +114,10 @@ def _multiply(
             a = b = c = d = splat(0, COLUMNS)
             for k in range(depth):
                 w = load(weights, (block * depth + k) * COLUMNS, COLUMNS)
-                a = dot4(a, splat(inputs[row, k], COLUMNS), w)
-                b = dot4(b, splat(inputs[row + 1, k], COLUMNS), w)
-                c = dot4(c, splat(inputs[row + 2, k], COLUMNS), w)
-                d = dot4(d, splat(inputs[row + 3, k], COLUMNS), w)
+                a = dot(a, splat(inputs[row, k], COLUMNS), w)
+                b = dot(b, splat(inputs[row + 1, k], COLUMNS), w)
+                c = dot(c, splat(inputs[row + 2, k], COLUMNS), w)
+                d = dot(d, splat(inputs[row + 3, k], COLUMNS), w)
             column = block * COLUMNS
             scale, bias = load(scales, column, COLUMNS), load(biases, column, COLUMNS)
             store(out, row * width + column, to_float(a) * scale + bias)

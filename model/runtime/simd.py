@@ -19,6 +19,8 @@ from numba.extending import intrinsic, models, overload, register_model
 _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 # Lanes of the widest instruction that multiplies and adds four bytes a lane; 0 without one.
 DOT_LANES = 16 if "+avx512vnni" in _FEATURES else 8 if "+avxvnni" in _FEATURES else 0
+# Without one, bytes are widened beforehand, two to a lane. The sums are the same.
+UNSIGNED, SIGNED = (np.uint8, np.int8) if DOT_LANES else (np.int16, np.int16)
 
 HAS_WIDE_REGISTERS = "+avx512f" in _FEATURES
 
@@ -135,6 +137,14 @@ def where_equal(_: Any, left: Any, right: Any, value: Any) -> Codegen:
 
 
 @intrinsic
+def where_greater(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Codegen:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *arguments[:2]), *arguments[2:])
+
+    return then(left, left, then, then), emit
+
+
+@intrinsic
 def multiply_add(_: Any, left: Any, right: Any, total: Any) -> Codegen:
     """Return left * right + total. Its last bit depends on the processor, so it is for training only."""
     name = f"llvm.fmuladd.v{total.lanes}f32"
@@ -162,12 +172,12 @@ def peak(_: Any, vector: Any) -> Codegen:
 
 
 @intrinsic
-def dot4(_: Any, total: Any, unsigned: Any, signed: Any) -> Codegen:
-    """Add to each int32 lane the dot product of four uint8 and four int8, packed in int32 lanes."""
+def dot(_: Any, total: Any, unsigned: Any, signed: Any) -> Codegen:
+    """Add to each int32 lane the dot product of the UNSIGNED and the SIGNED numbers packed in that lane."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         if not DOT_LANES:
-            return _portable_dot4(builder, *arguments)
+            return _portable_dot(builder, *arguments)
         parts = []
         for low in range(0, total.lanes, DOT_LANES):
             part = [_lanes(builder, value, range(low, low + DOT_LANES)) for value in arguments]
@@ -181,18 +191,13 @@ def dot4(_: Any, total: Any, unsigned: Any, signed: Any) -> Codegen:
     return total(total, total, total), emit
 
 
-def _portable_dot4(builder: Any, total: Any, unsigned: Any, signed: Any) -> Any:
-    """Multiply even bytes, then odd bytes, as int16: LLVM turns that into paired multiply-adds."""
+def _portable_dot(builder: Any, total: Any, *factors: Any) -> Any:
+    """LLVM turns this into paired multiply-adds."""
     lanes = total.type.count
     words, wide = ir.VectorType(_I16, 2 * lanes), ir.VectorType(_I32, 2 * lanes)
-    a, b, eight = builder.bitcast(unsigned, words), builder.bitcast(signed, words), words(8)
-    even = builder.and_(a, words(255)), builder.ashr(builder.shl(b, eight), eight)
-    odd = builder.lshr(a, eight), builder.ashr(b, eight)
-    for left, right in (even, odd):
-        products = builder.mul(builder.sext(left, wide), builder.sext(right, wide))
-        pairs = (_lanes(builder, products, range(first, 2 * lanes, 2)) for first in (0, 1))
-        total = builder.add(total, builder.add(*pairs))
-    return total
+    products = builder.mul(*(builder.sext(builder.bitcast(factor, words), wide) for factor in factors))
+    pairs = (_lanes(builder, products, range(first, 2 * lanes, 2)) for first in (0, 1))
+    return builder.add(total, builder.add(*pairs))
 
 
 def _define_operator(symbol: Callable[[Any, Any], Any], integer: str, floating: str) -> None:
@@ -211,6 +216,7 @@ def _define_operator(symbol: Callable[[Any, Any], Any], integer: str, floating: 
 
 _define_operator(operator.add, "add", "fadd")
 _define_operator(operator.mul, "mul", "fmul")
+_define_operator(operator.truediv, "sdiv", "fdiv")
 
 
 def _reduce(builder: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:

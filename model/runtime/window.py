@@ -2,7 +2,6 @@
 
 The first layer is linear in each window position, so its product with a word is computed once per
 distinct word of a batch. A token then costs one sum of table rows and one product for all heads.
-Every scale belongs to the model, so a sentence's scores do not depend on its batch.
 """
 
 import threading
@@ -11,73 +10,57 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from tagmill.model.compiled import kernel
-from tagmill.model.folder import Model
-from tagmill.model.runtime.linear import ROWS, aligned, quantise, round_up
+from tagmill.model.config import WindowConfig
+from tagmill.model.runtime.linear import ROWS, UNIT, aligned, layer, quantise, round_up, unit_linear
+from tagmill.model.runtime.scorer import RUN_TOKENS, Run
 from tagmill.model.runtime.simd import load, prefetch, splat, store, to_float
-from tagmill.model.text.features import Featurizer
-from tagmill.model.text.tokenizer import Tokens, sentence_runs
+from tagmill.model.runtime.tables import ZERO, ByteTables
+from tagmill.model.text.tokenizer import sentence_runs
 
 _LANES = 64
 _LOOKAHEAD = 2  # tokens; fetching their rows early hides the wait for memory
-_RUN_TOKENS = 1024  # A run's hidden units and scores stay in the processor's cache.
-_HIDDEN_UNIT = 127.5  # HardTanh's range of -1 to 1 becomes the bytes 0 to 255.
-_TABLE_STEPS = 8  # The int16 table resolves an eighth of such a byte, and reaches 32 units.
+_TABLE_STEPS = 8  # The int16 table resolves an eighth of a hidden unit's byte, and reaches 32 units.
 _SPARE_ROWS = 1  # Decoders read whole vectors, past a task's last tag.
 
 
 class WindowScorer:
     """Scores the tags of some of a model's tasks. Threads may share one."""
 
-    def __init__(self, model: Model, tasks: Sequence[str]) -> None:
-        config, weights = model.manifest.network, model.weights
-        self._featurize = Featurizer(list(config.features), model.vocabulary, config.buckets)
+    def __init__(self, config: WindowConfig, weights: dict[str, np.ndarray], tasks: Sequence[str]) -> None:
         self._window, self._hidden = config.window, round_up(config.hidden, _LANES)
         self._scratch = threading.local()
+        self._tables = ByteTables([weights[f"tables.{name}.weight"] for name in config.features])
 
-        self._tables, steps = zip(
-            *(_byte_table(weights[f"tables.{name}.weight"]) for name in config.features), strict=True
+        weight, bias = layer(weights, "hidden")
+        first = np.zeros((config.window, self._hidden, config.width), np.float32)
+        by_position = weight.reshape(config.hidden, config.window, config.width)
+        first[:, : config.hidden] = by_position.transpose(1, 0, 2) * self._tables.steps
+        biases = np.zeros((config.window, self._hidden), np.float32)
+        biases[0, : config.hidden] = bias + 1
+        unit = UNIT * _TABLE_STEPS
+        self._first = quantise(first.reshape(-1, config.width) * unit, biases.ravel() * unit, ZERO)
+
+        heads, bias = map(
+            np.concatenate, zip(*(layer(weights, f"heads.for_{t}") for t in tasks), strict=True)
         )
-        width = sum(config.features.values())
-        self._width = round_up(width, 4)
-        first = np.zeros((config.window, self._hidden, self._width), np.float32)
-        by_position = weights["hidden.weight"].reshape(config.hidden, config.window, width)
-        first[:, : config.hidden, :width] = by_position.transpose(1, 0, 2) * np.concatenate(steps)
-        bias = np.zeros((config.window, self._hidden), np.float32)
-        bias[0, : config.hidden] = weights["hidden.bias"].astype(np.float32) + 1
-        unit = _HIDDEN_UNIT * _TABLE_STEPS
-        self._first = quantise(first.reshape(-1, self._width) * unit, bias.ravel() * unit, zero=128)
+        self._heads = unit_linear(np.pad(heads, ((0, 0), (0, self._hidden - config.hidden))), bias)
 
-        heads = np.concatenate([weights[f"heads.for_{task}.weight"] for task in tasks], dtype=np.float32)
-        bias = np.concatenate([weights[f"heads.for_{task}.bias"] for task in tasks], dtype=np.float32)
-        heads = np.pad(heads, ((0, 0), (0, self._hidden - config.hidden)))
-        self._heads = quantise(heads / _HIDDEN_UNIT, bias, zero=_HIDDEN_UNIT)
-
-    def scores(self, tokens: Tokens) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Yield, for each run of sentences, its bounds and its scores [tokens, the tasks' tags].
-
-        The scores have spare rows and columns, and are overwritten by the next run.
-        """
-        rows, word_of_token = self._featurize(tokens)
-        vectors = np.zeros((round_up(len(rows), ROWS), self._width), np.uint8)
-        column = 0
-        for feature, table in enumerate(self._tables):
-            vectors[: len(rows), column : column + table.shape[1]] = table.take(rows[:, feature], 0)
-            column += table.shape[1]
+    def runs(self, rows: np.ndarray, row_of_token: np.ndarray, bounds: np.ndarray) -> Iterator[Run]:
+        vectors = self._tables(rows)
         table, tabled = self._table(len(vectors)), 0
-
-        runs = list(sentence_runs(tokens.bounds, _RUN_TOKENS))
+        runs = list(sentence_runs(bounds, RUN_TOKENS))
         height = round_up(max((int(run[-1] - run[0]) for run in runs), default=0), ROWS)
         hidden = aligned((height, self._hidden), np.uint8)
         scores = aligned((height + _SPARE_ROWS, self._heads.outputs), np.float32)
         for bounds in runs:
-            words = word_of_token[bounds[0] : bounds[-1]]
+            words = row_of_token[bounds[0] : bounds[-1]]
             # Words are numbered as they first occur, so new rows are used while still in cache.
             needed = max(tabled, round_up(int(words.max()) + 1, ROWS))
             self._first.apply(vectors[tabled:needed], table[tabled:needed])
             tabled, height = needed, round_up(len(words), ROWS)
             _sum_windows(table, words, bounds - bounds[0], self._window, hidden)
             self._heads.apply(hidden[:height], scores[:height])
-            yield bounds, scores
+            yield Run(bounds, scores)
 
     def _table(self, words: int) -> np.ndarray:
         """Return this thread's table. Fresh memory for each batch would cost more than filling it."""
@@ -86,15 +69,6 @@ class WindowScorer:
             self._scratch.table = aligned((words * 3 // 2, self._first.outputs), np.int16)
         table: np.ndarray = self._scratch.table
         return table
-
-
-def _byte_table(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return a lookup table as bytes around 128, and the size of a step in each column."""
-    values = table.astype(np.float32)
-    steps = np.maximum(np.abs(values).max(0), 1e-20) / 127
-    values /= steps
-    values += 128.5
-    return values.astype(np.uint8), steps
 
 
 @kernel

@@ -48,7 +48,7 @@ class Featurizer:
 
         Word 0 is the padding word.
         """
-        starts, stops, word_of_token = _distinct(tokens)
+        starts, stops, word_of_token = distinct_words(tokens)
         forms, offsets = _normal_forms(tokens, starts, stops)
         rows = np.full((len(starts) + 1, len(self._plan)), PADDING, np.int32)
         _, kinds, folded, _ = tokens.characters
@@ -72,11 +72,12 @@ def normal_forms(tokens: Tokens) -> list[str]:
 
 def distinct_forms(tokens: Tokens) -> tuple[list[str], np.ndarray]:
     """Return the normal form of each distinct word, and each token's word, counted from 1."""
-    starts, stops, word_of_token = _distinct(tokens)
+    starts, stops, word_of_token = distinct_words(tokens)
     return normal_forms(replace(tokens, starts=starts, stops=stops)), word_of_token
 
 
-def _distinct(tokens: Tokens) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def distinct_words(tokens: Tokens) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return where each distinct word first starts and stops, and each token's word, counted from 1."""
     slots = np.zeros(2 << len(tokens).bit_length(), np.int32)
     keys = np.empty(len(tokens) + 1, np.int64)
     firsts, word_of_token = np.empty((2, len(tokens)), np.int32)

@@ -38,9 +38,13 @@ def word_hashes(words: Sequence[str]) -> np.ndarray:
 
 
 def word_table(words: Sequence[str], values: Sequence[int]) -> np.ndarray:
-    """Build an open-addressing table of (hash, value) rows. A repeated word keeps its first value."""
-    table = np.zeros((2 << len(words).bit_length(), 2), np.int64)
-    _fill(word_hashes(words), np.asarray(values, np.int64), table)
+    return hash_table(word_hashes(words), np.asarray(values, np.int64))
+
+
+def hash_table(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Build an open-addressing table of (hash, value) rows. A repeated key keeps its first value."""
+    table = np.zeros((2 << len(keys).bit_length(), 2), np.int64)
+    _fill(keys, values, table)
     return table
 
 

@@ -30,14 +30,28 @@ class Tokens:
 
     def parts(self, size: int = _PART_TOKENS) -> Iterator["Tokens"]:
         """Split into runs of whole sentences, of about `size` tokens each."""
-        for bounds in sentence_runs(self.bounds, size):
-            run = slice(bounds[0], bounds[-1])
-            yield Tokens(self.characters, self.starts[run], self.stops[run], bounds - bounds[0])
+        return map(self._of, sentence_runs(self.bounds, size))
+
+    def halves(self) -> tuple["Tokens", "Tokens"]:
+        """Split two or more sentences about evenly."""
+        cut = min(int(self.bounds.searchsorted(len(self) // 2)), len(self.bounds) - 2)
+        return self._of(self.bounds[: cut + 1]), self._of(self.bounds[cut:])
+
+    def _of(self, bounds: np.ndarray) -> "Tokens":
+        run = slice(bounds[0], bounds[-1])
+        return Tokens(self.characters, self.starts[run], self.stops[run], bounds - bounds[0])
 
     def sentences(self) -> list[list[str]]:
         """Return the tokens as Python strings, which is slow."""
+        return self._split(self.bounds)
+
+    def by_text(self) -> list[list[str]]:
+        """Return each text's tokens as Python strings."""
+        return self._split(self.starts.searchsorted(self.characters.origins))
+
+    def _split(self, bounds: np.ndarray) -> list[list[str]]:
         words = slices(self.characters.points, self.starts, self.stops).to_pylist()
-        return [words[low:high] for low, high in pairwise(self.bounds.tolist())]
+        return [words[low:high] for low, high in pairwise(bounds.tolist())]
 
 
 def tokenize(texts: Sequence[str]) -> Tokens:

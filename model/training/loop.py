@@ -4,61 +4,66 @@ import copy
 import logging
 from collections.abc import Callable, Sequence
 from statistics import mean
+from typing import Any
 
 import numpy as np
 import torch
+from torch import nn
 
 from tagmill.model.errors import TagmillError
-from tagmill.model.networks.window import WindowNetwork
-from tagmill.model.text.features import RARE
-from tagmill.model.training.examples import Examples
+from tagmill.model.training.examples import Examples, shuffled
+from tagmill.model.training.optimizers import make_optimizers, rate_factor
 from tagmill.model.training.recipe import Schedule
 
 log = logging.getLogger(__name__)
 
 
 def fit(
-    network: WindowNetwork,
+    network: nn.Module,
+    loss_of: Callable[[Any], torch.Tensor],
     training_sets: Sequence[Examples],
     dev_scores: Callable[[], dict[str, float]],
     schedule: Schedule,
+    device: torch.device,
 ) -> None:
-    """Train on all tasks' batches in random order, and keep the epoch with the best mean dev score.
-
-    Adam's learning rate falls in a straight line to zero.
-    """
-    words = list(network.tables["word"].parameters())
-    others = [p for p in network.parameters() if p is not words[0]]
-    optimizers = {
-        torch.optim.SparseAdam(words): schedule.word_learning_rate,
-        torch.optim.AdamW(others, weight_decay=schedule.weight_decay, fused=True): schedule.learning_rate,
-    }
-    word_column = list(network.tables).index("word")
+    """Train on all sets' batches in random order, and keep the epoch with the best mean dev score."""
+    optimizers = make_optimizers(network.to(device), schedule)
     random = np.random.default_rng(schedule.seed)
     size = schedule.batch_sentences
-    best_score, best_weights = -1.0, network.state_dict()
+    best_score, best_epoch, best_weights, setbacks = -1.0, 0, network.state_dict(), 0
 
     for epoch in range(schedule.epochs):
         network.train()
-        batches = [batch for examples in training_sets for batch in examples.shuffled(size, random)]
+        batches = [(data, batch) for data in training_sets for batch in shuffled(data.bounds, size, random)]
         total = 0.0
         for step, index in enumerate(random.permutation(len(batches))):
-            task, rows, tags, lengths = batches[index]
-            rows[torch.rand(len(rows)) < schedule.word_dropout, word_column] = RARE
-            loss = network.head(task).loss(network(rows, lengths, task), tags, lengths) / size
+            examples, sentences = batches[index]
+            loss = loss_of(examples.batch(sentences, schedule.word_dropout, device))
             if not loss.isfinite():
                 raise TagmillError(f"The loss is {loss:f} in epoch {epoch + 1}. Lower learning_rate.")
             network.zero_grad()
             loss.backward()
+            factor = rate_factor(schedule, epoch + step / len(batches), setbacks)
             for optimizer, rate in optimizers.items():
-                optimizer.param_groups[0]["lr"] = rate * (1 - (epoch + step / len(batches)) / schedule.epochs)
+                optimizer.param_groups[0]["lr"] = rate * factor
                 optimizer.step()
-            total += loss.item()
+            total += loss.item() / size
 
         network.eval()
         scores = dev_scores()
         shown = ", ".join(f"{task} {figure:.2f}" for task, figure in scores.items())
         log.info("epoch %d/%d: loss %.3f; dev %s", epoch + 1, schedule.epochs, total / len(batches), shown)
         if mean(scores.values()) >= best_score:
-            best_score, best_weights = mean(scores.values()), copy.deepcopy(network.state_dict())
+            best_score, best_epoch = mean(scores.values()), epoch
+            best_weights = copy.deepcopy(network.state_dict())
+        if epoch - best_epoch == schedule.patience:
+            break
+        setbacks += epoch - best_epoch > 3
     network.load_state_dict(best_weights)
+
+
+def stored_weights(network: nn.Module) -> dict[str, np.ndarray]:
+    weights = {name: tensor.half().cpu() for name, tensor in network.state_dict().items()}
+    if not all(tensor.isfinite().all() for tensor in weights.values()):
+        raise TagmillError("The weights have outgrown half precision. Lower learning_rate.")
+    return {name: tensor.numpy() for name, tensor in weights.items()}

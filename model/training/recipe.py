@@ -3,35 +3,80 @@
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
-from tagmill.model.config import Likelihood, WindowConfig
-from tagmill.model.typed import read_toml
+from tagmill.model.config import (
+    Config,
+    EnsembleConfig,
+    JointConfig,
+    Likelihood,
+    Objectives,
+    SentenceLabel,
+    TaggerConfig,
+    Task,
+    WindowConfig,
+)
+from tagmill.model.data.tags import PARSE_LEVELS, PREDICATE, ROLES
+from tagmill.model.runtime.joint_decoding import MAX_TASKS
+from tagmill.model.text.features import FEATURES
+from tagmill.model.toml_files import read_toml
+from tagmill.model.typed import BadKeyError
+
+_NAME = re.compile(r"[a-z][a-z0-9_]*")
 
 
 @dataclass(frozen=True, kw_only=True)
 class TaskRecipe:
-    train: str
+    train: str | list[str]
     dev: str | None = None
-    dev_share: float = 0.05  # Without `dev`, this much of the end of `train` is held out.
+    dev_share: float = 0.05  # Without `dev`, this much of `train` is held out.
     test: str | None = None
+    terms: str = "not stated"
+    # For taggers:
     column: int | None = None
     likelihood: Likelihood = "sentence"
-    terms: str = "not stated"
+    min_count: int = 1  # Rarer labels of spans are not learned.
+    auxiliary: list[str] = field(default_factory=list)  # other tasks of the same file, learned and dropped
+    # For the joint network:
+    labels: list[str] = field(default_factory=list)
+    others: list[str] = field(default_factory=list)
+    sentence_label: SentenceLabel = "tokens"
+    token_share: float = 1.0
 
     def __post_init__(self) -> None:
         if not 0 < self.dev_share < 1:
-            raise ValueError("dev_share must lie between 0 and 1")
+            raise BadKeyError("dev_share", "dev_share must lie between 0 and 1")
+        if not 0 <= self.token_share <= 1:
+            raise BadKeyError("token_share", "token_share must be from 0 to 1")
+        if len({label.lower() for label in self.labels}) < len(self.labels):
+            raise BadKeyError("labels", "a label is listed twice")
+        if not self.train:
+            raise BadKeyError("train", "train must name a file")
+
+    @property
+    def train_files(self) -> list[str]:
+        return [self.train] if isinstance(self.train, str) else self.train
+
+    def joint(self, name: str) -> Task:
+        return Task(labels=self.labels or [name], others=self.others, sentence_label=self.sentence_label)
 
 
 @dataclass(frozen=True, kw_only=True)
-class VectorsRecipe:
+class Source:
     file: str
     terms: str = "not stated"
 
 
 @dataclass(frozen=True, kw_only=True)
+class VectorsRecipe(Source):
+    words: int | None = None  # Beyond this many, only words of the training data are kept.
+
+
+@dataclass(frozen=True, kw_only=True)
 class Schedule:
+    optimizer: Literal["adam", "adadelta"] = "adam"
     epochs: int = 15
+    patience: int | None = None  # Training stops after this many epochs without a better score.
     batch_sentences: int = 32
     learning_rate: float = 0.002
     word_learning_rate: float = 0.005
@@ -42,30 +87,101 @@ class Schedule:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if min(self.epochs, self.batch_sentences, self.learning_rate, self.word_learning_rate) <= 0:
-            raise ValueError("epochs, batch_sentences and learning rates must be positive")
-        if min(self.weight_decay, self.seed) < 0:
-            raise ValueError("weight_decay and seed must not be negative")
-        if not all(0 <= p < 1 for p in (self.input_dropout, self.hidden_dropout, self.word_dropout)):
-            raise ValueError("dropout rates must be at least 0 and below 1")
+        for key in ("epochs", "patience", "batch_sentences", "learning_rate", "word_learning_rate"):
+            if getattr(self, key) is not None and not getattr(self, key) > 0:
+                raise BadKeyError(key, f"{key} must be positive")
+        for key in ("weight_decay", "seed"):
+            if getattr(self, key) < 0:
+                raise BadKeyError(key, f"{key} must not be negative")
+        for key in ("input_dropout", "hidden_dropout", "word_dropout"):
+            if not 0 <= getattr(self, key) < 1:
+                raise BadKeyError(key, f"{key} must be at least 0 and below 1")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
     name: str
-    network: WindowConfig
+    network: Config
     tasks: dict[str, TaskRecipe]
+    multitask: bool = True  # If not, each task gets a network to itself.
     vectors: VectorsRecipe | None = None
+    gazetteers: dict[str, Source] = field(default_factory=dict)
+    cascade: dict[str, str] = field(default_factory=dict)  # tasks, and the recipes or models that do them
+    members: list[str] = field(default_factory=list)  # an ensemble's recipes or models
+    objectives: Objectives = field(default_factory=Objectives)
     training: Schedule = field(default_factory=Schedule)
 
     def __post_init__(self) -> None:
         if not self.tasks:
             raise ValueError("name at least one task, such as [tasks.ner]")
         for name in self.tasks:
-            if not re.fullmatch(r"[a-z][a-z0-9_]*", name) or name == "all":
-                raise ValueError(f'task "{name}": use small letters, digits and _, and not "all"')
+            _require(
+                bool(_NAME.fullmatch(name)) and name != "all",
+                f"tasks.{name}",
+                'needs a name of small letters, digits and _, and not "all"',
+            )
+        self._check_tasks()
+        self._check_features()
+
+    def _check_tasks(self) -> None:
+        network = self.network
+        is_joint, is_ensemble = isinstance(network, JointConfig), isinstance(network, EnsembleConfig)
+        if ROLES in self.tasks and not is_joint:
+            can = not isinstance(network, WindowConfig | EnsembleConfig)
+            _require(can, f"tasks.{ROLES}", 'needs network.kind "sentence" or "recurrent"')
+            _require(PREDICATE not in self.tasks, f"tasks.{PREDICATE}", f"is already a part of {ROLES}")
+        _require(
+            not is_joint or len(self.tasks) == 1, "tasks", "must be one for a joint network; list its labels"
+        )
+        _require(
+            bool(self.members) == is_ensemble,
+            "members",
+            'and network.kind "ensemble" go together',
+        )
+        if isinstance(network, EnsembleConfig) and network.combine == "decode":
+            _require(
+                len(self.tasks) <= MAX_TASKS, "tasks", f"must be {MAX_TASKS} at most to be decoded together"
+            )
+        foreign = (
+            ("column", "likelihood", "min_count", "auxiliary")
+            if is_joint
+            else ("labels", "others", "sentence_label", "token_share")
+        )
+        plain = TaskRecipe(train="-")
+        for name, task in self.tasks.items():
+            for key in foreign:
+                _require(
+                    getattr(task, key) == getattr(plain, key),
+                    f"tasks.{name}.{key}",
+                    f"is not for a {network.kind} network",
+                )
+        _require(is_joint or self.objectives == Objectives(), "objectives", "are for a joint network")
+        _require(not (is_ensemble and self.vectors), "vectors", "belong in the members' recipes")
+
+    def _check_features(self) -> None:
+        features = self.network.features if isinstance(self.network, TaggerConfig) else {}
+        for table, names in (("gazetteers", self.gazetteers), ("cascade", self.cascade)):
+            for name in names:
+                _require(name in features, f"{table}.{name}", "needs a width in network.features")
+                is_taken = (
+                    name in FEATURES
+                    or hasattr(dict, name)
+                    or (name in self.gazetteers and name in self.cascade)
+                )
+                _require(
+                    bool(_NAME.fullmatch(name)) and not is_taken, f"{table}.{name}", "needs another name"
+                )
+        known = [*FEATURES, *PARSE_LEVELS, *self.gazetteers, *self.cascade]
+        for name in features:
+            advice = f"is not a feature (known: {', '.join(known)}), nor in [gazetteers] or [cascade]"
+            _require(name in known, f"network.features.{name}", advice)
 
 
 def read_recipe(path: Path) -> Recipe:
     """Read and check a recipe. Without `name`, the model is named after the file."""
     return read_toml(Recipe, path, name=path.stem)
+
+
+def _require(holds: bool, key: str, complaint: str) -> None:
+    if not holds:
+        raise BadKeyError(key, f"{key} {complaint}")

@@ -1,161 +1,130 @@
-"""From a recipe to a model folder: read the data, fit the network, score it, save it."""
+"""From a recipe to a model folder: read the data, train the parts and then the whole, score it, save it."""
 
+import logging
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import torch
 
-from tagmill.model.config import Task
-from tagmill.model.data.conll import LabelledSentence, read_conll
-from tagmill.model.data.retokenize import retokenized
-from tagmill.model.data.scoring import headline, score
-from tagmill.model.data.tags import OUTSIDE, marks_spans, tag_set
-from tagmill.model.data.vectors import Vectors, read_vectors
+from tagmill.model.config import EnsembleConfig, JointConfig
+from tagmill.model.devices.choice import Device
 from tagmill.model.errors import InputError
-from tagmill.model.evaluation import evaluate_sentences
+from tagmill.model.evaluation import evaluate_tagged
 from tagmill.model.folder import Manifest, Model, Score, TrainingData, save_model
-from tagmill.model.networks.window import WindowNetwork
-from tagmill.model.runtime.tagger import WindowTagger
-from tagmill.model.text.features import Featurizer
-from tagmill.model.training.examples import Examples, encode
-from tagmill.model.training.loop import fit
-from tagmill.model.training.recipe import Recipe, TaskRecipe, read_recipe
-from tagmill.model.training.vocabulary import build_vocabulary
+from tagmill.model.joint_evaluation import evaluate_marked
+from tagmill.model.training.ensemble import of_members, train_ensemble
+from tagmill.model.training.joint import train_joint
+from tagmill.model.training.materials import Materials, Trained, gather
+from tagmill.model.training.recipe import Recipe
+from tagmill.model.training.tagger import train_tagger
 
-_DEV_BATCH_SENTENCES = 256
-
-
-@dataclass(frozen=True)
-class Corpus:
-    train: list[LabelledSentence]
-    dev: list[LabelledSentence]
-    test: list[LabelledSentence]
+log = logging.getLogger(__name__)
 
 
-def train(recipe_path: Path, output: Path, data: Path | None = None) -> Manifest:
+def train(
+    recipe: Path,
+    output: Path,
+    data: Path | None = None,
+    trained: Trained = lambda _: None,
+    device: Device = "cpu",
+) -> Manifest:
     """Train a recipe's model into `output`. Its files are found in `data`, or beside the recipe."""
-    recipe = read_recipe(recipe_path)
-    data = data or recipe_path.parent
-    corpora = {name: _read_corpus(name, task, data) for name, task in recipe.tasks.items()}
-    tasks = {
-        name: Task(labels=_labels(name, corpora[name], data / task.train), likelihood=task.likelihood)
-        for name, task in recipe.tasks.items()
-    }
-    vectors = _initial_vectors(recipe, recipe_path)
-    _check_writable(output)
-    vocabulary = build_vocabulary(
-        vectors.words if vectors else [], [s.words for c in corpora.values() for s in c.train]
-    )
-
-    network = _fit_network(recipe, tasks, corpora, vocabulary, vectors)
-    weights = {name: tensor.half().numpy() for name, tensor in network.state_dict().items()}
-    manifest = Manifest(
-        name=recipe.name, network=recipe.network, tasks=tasks, training_data=_training_data(recipe)
-    )
-    tagger = WindowTagger(Model(manifest, vocabulary, weights), list(tasks))
-    manifest = replace(manifest, scores=_final_scores(recipe, corpora, tagger))
-    save_model(Model(manifest, vocabulary, weights), output)
-    return manifest
-
-
-def reference_tags(network: WindowNetwork, examples: Examples, tags: Sequence[str]) -> list[list[str]]:
-    """Tag sentences with the plain torch module."""
-    tagged = []
-    with torch.no_grad():
-        for task, rows, _, lengths in examples.in_order(_DEV_BATCH_SENTENCES):
-            best = network.head(task).decode(network(rows, lengths, task), lengths)
-            tagged += [[tags[i] for i in path.tolist()] for path in best.split(lengths.tolist())]
-    return tagged
-
-
-def _fit_network(
-    recipe: Recipe,
-    tasks: dict[str, Task],
-    corpora: dict[str, Corpus],
-    vocabulary: list[str],
-    vectors: Vectors | None,
-) -> WindowNetwork:
-    config, schedule = recipe.network, recipe.training
-    torch.manual_seed(schedule.seed)
-    network = WindowNetwork(config, tasks, len(vocabulary), schedule.input_dropout, schedule.hidden_dropout)
-    if vectors:
-        network.state_dict()["tables.word.weight"][: len(vectors.table)] = torch.from_numpy(
-            vectors.standard()
-        )
-
-    featurize = Featurizer(list(config.features), vocabulary, config.buckets)
-    tags = {name: tag_set(name, task.labels) for name, task in tasks.items()}
-    dev_sets = {name: encode(name, c.dev, tags[name], featurize) for name, c in corpora.items()}
-
-    def dev_scores() -> dict[str, float]:
-        figures = {}
-        for name, examples in dev_sets.items():
-            gold = [sentence.tags for sentence in corpora[name].dev]
-            figures[name] = headline(score(name, gold, reference_tags(network, examples, tags[name])))
-        return figures
-
-    training_sets = [encode(name, c.train, tags[name], featurize) for name, c in corpora.items()]
-    fit(network, training_sets, dev_scores, schedule)
-    return network
-
-
-def _initial_vectors(recipe: Recipe, recipe_path: Path) -> Vectors | None:
-    if not recipe.vectors:
-        return None
-    path = recipe_path.parent / recipe.vectors.file  # They are made for a recipe, and are not among its data.
-    vectors, width = read_vectors(path), recipe.network.features["word"]
-    if vectors.table.shape[1] != width:
+    if device == "cuda" and not torch.cuda.is_available():
         raise InputError(
-            f"{path}: {vectors.table.shape[1]} dimensions, but network.features.word is {width}."
+            "--device cuda needs a GPU, but torch sees none. Check its driver, or use --device cpu."
         )
-    return vectors
-
-
-def _read_corpus(name: str, task: TaskRecipe, data: Path) -> Corpus:
-    train, dev, test = (
-        read_conll(data / file, name, task.column) if file else []
-        for file in (task.train, task.dev, task.test)
-    )
-    if not dev:
-        if len(train) < 2:
-            raise InputError(f"{data / task.train}: one sentence is too few to train and select on.")
-        kept = max(1, int(len(train) * (1 - task.dev_share)))
-        train, dev = train[:kept], train[kept:]
-    return Corpus(train + retokenized(name, train), dev, test)
-
-
-def _labels(name: str, corpus: Corpus, path: Path) -> list[str]:
-    labels = {tag for sentence in corpus.train for tag in sentence.tags}
-    if marks_spans(name):
-        labels = {tag[2:] for tag in labels - {OUTSIDE}}
-    if not labels:
-        raise InputError(f"{path}: every {name} tag is O, so there is nothing to learn.")
-    return sorted(labels)
-
-
-def _check_writable(output: Path) -> None:
+    on_gpu = device != "cpu" and torch.cuda.is_available()
+    materials = gather(recipe, data, torch.device("cuda" if on_gpu else "cpu"), trained)
     nearest = next(folder for folder in (output, *output.absolute().parents) if folder.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise InputError(f"{output}: cannot write a model there. Name a folder with --output.")
+    torch.set_flush_denormal(True)  # An LSTM's fading gradients would otherwise slow every product.
+    try:
+        return save_model(_train(materials), output)
+    finally:
+        torch.set_flush_denormal(False)
 
 
-def _training_data(recipe: Recipe) -> list[TrainingData]:
-    used = [TrainingData(use=name, file=t.train, terms=t.terms) for name, t in recipe.tasks.items()]
-    if vectors := recipe.vectors:
-        used.append(TrainingData(use="vectors", file=Path(vectors.file).name, terms=vectors.terms))
-    return used
+def _train(materials: Materials) -> Model:
+    recipe = materials.recipe
+    parts = {
+        name: part if isinstance(part, Model) else _train(part) for name, part in materials.parts.items()
+    }
+    log.info("Training %s: %s", recipe.name, ", ".join(recipe.tasks))
+    torch.manual_seed(recipe.training.seed)
+    if isinstance(recipe.network, JointConfig):
+        model = train_joint(materials)
+    elif isinstance(recipe.network, EnsembleConfig):
+        model = train_ensemble(
+            materials, _networks([parts[name] for name in recipe.members], list(recipe.tasks))
+        )
+    elif recipe.multitask or len(recipe.tasks) == 1:
+        model = train_tagger(
+            materials, {task: _only(parts[name], task) for task, name in recipe.cascade.items()}
+        )
+    else:
+        return _train_apart(replace(materials, parts=dict(parts)))
+    used = [*_training_data(recipe), *(data for part in model.parts for data in part.manifest.training_data)]
+    manifest = replace(
+        model.manifest, training_data=list(dict.fromkeys(used)), scores=list(_scores(materials, model))
+    )
+    return replace(model, manifest=manifest)
 
 
-def _final_scores(recipe: Recipe, corpora: dict[str, Corpus], tagger: WindowTagger) -> list[Score]:
-    scores = []
+def _train_apart(materials: Materials) -> Model:
+    recipe = materials.recipe
+    members = [
+        _train(
+            replace(
+                materials, recipe=replace(recipe, tasks={name: task}), tagged={name: materials.tagged[name]}
+            )
+        )
+        for name, task in recipe.tasks.items()
+    ]
+    tasks = {name: task for member in members for name, task in member.manifest.tasks.items()}
+    model = of_members(recipe.name, EnsembleConfig(combine="none"), tasks, members)
+    used = dict.fromkeys(data for member in members for data in member.manifest.training_data)
+    scores = [score for member in members for score in member.manifest.scores]
+    return replace(model, manifest=replace(model.manifest, training_data=list(used), scores=scores))
+
+
+def _networks(models: Sequence[Model], tasks: Sequence[str]) -> list[Model]:
+    """Take models of separate networks to pieces, and keep those that do any of the tasks."""
+    found = []
+    for model in models:
+        if model.manifest.network == EnsembleConfig(combine="none"):
+            found += _networks(model.parts, tasks)
+        elif any(task in model.manifest.tasks for task in tasks):
+            found.append(model)
+    return found
+
+
+def _only(model: Model, task: str) -> Model:
+    return _networks([model], [task])[0]
+
+
+def _training_data(recipe: Recipe) -> Iterator[TrainingData]:
     for name, task in recipe.tasks.items():
-        dev_file = task.dev or f"the last {task.dev_share:.0%} of {task.train}"
-        splits = ("dev", dev_file, corpora[name].dev), ("test", task.test, corpora[name].test)
-        for split, file, sentences in splits:
-            if file:
-                figures = evaluate_sentences(tagger, name, sentences)
-                rounded = {measure: round(figure, 2) for measure, figure in figures.items()}
-                scores.append(Score(task=name, split=split, file=file, figures=rounded))
-    return scores
+        yield from (TrainingData(use=name, file=file, terms=task.terms) for file in task.train_files)
+    for name, source in recipe.gazetteers.items():
+        yield TrainingData(use=name, file=source.file, terms=source.terms)
+    if vectors := recipe.vectors:
+        yield TrainingData(use="vectors", file=Path(vectors.file).name, terms=vectors.terms)
+
+
+def _scores(materials: Materials, model: Model) -> Iterator[Score]:
+    for name, task in materials.recipe.tasks.items():
+        which = "a random" if materials.marked else "the last"
+        held_out = f"{which} {task.dev_share:.0%} of {', '.join(task.train_files)}"
+        for split, file in (("dev", task.dev or held_out), ("test", task.test)):
+            if not file:
+                continue
+            if materials.marked:
+                figures = evaluate_marked(model, getattr(materials.marked[name], split))
+            else:
+                figures = evaluate_tagged(model, name, getattr(materials.tagged[name], split))
+            yield Score(
+                task=name, split=split, file=file, figures={k: round(v, 2) for k, v in figures.items()}
+            )

@@ -1,14 +1,50 @@
-"""A model folder as the plain torch module."""
+"""A model as the plain torch module, and a model with random weights."""
 
+import numpy as np
 import torch
 
-from tagmill.model.networks.window import WindowNetwork
+from tagmill.model.config import Context, JointConfig
+from tagmill.model.folder import Manifest, Model
+from tagmill.model.inputs import Inputs
+from tagmill.model.networks.building import load_joint, load_tagger
+from tagmill.model.networks.tagging import Batch, longs
+from tagmill.model.shapes import weight_shapes
 from tagmill.model.text.features import Featurizer
+from tagmill.model.text.spelling import spellings
+
+CPU = torch.device("cpu")
 
 
 def reference(model):
-    """Return the network and its featurizer."""
-    config = model.manifest.network
-    network = WindowNetwork(config, model.manifest.tasks, len(model.vocabulary))
-    network.load_state_dict({name: torch.tensor(weight).float() for name, weight in model.weights.items()})
-    return network.eval(), Featurizer(list(config.features), model.vocabulary, config.buckets)
+    return (load_joint if isinstance(model.manifest.network, JointConfig) else load_tagger)(model)
+
+
+def batch_of(model, tokens, views=None):
+    rows, row_of_token = Inputs(model)(tokens, {})
+    return Batch(longs(rows[row_of_token], CPU), tokens.bounds, {}, views)
+
+
+def reading_of(model, tokens):
+    rows, words = Featurizer(["word"], model.vocabulary, 1)(tokens)
+    return reference(model)(longs(rows[words, 0], CPU), spellings(tokens), tokens.bounds)
+
+
+def random_model(config, tasks, vocabulary=("the", "tea", "0", ".")):
+    random, weights = np.random.default_rng(0), {}
+    for name, shape in weight_shapes(config, tasks, Context(), len(vocabulary)).items():
+        is_table = name.startswith(("tables", "characters", "distances")) or name.endswith("vectors")
+        weights[name] = random.normal(0, 1 if is_table else 1.3 * shape[-1] ** -0.5, shape).astype(np.float16)
+    return Model(Manifest(name="", network=config, tasks=tasks), list(vocabulary), weights)
+
+
+def assert_alike(a, b):
+    """Compare nested rows, allowing scores to differ a little."""
+    if isinstance(a, float):
+        assert abs(a - b) < 0.05
+    elif isinstance(a, dict):
+        assert_alike(list(a.items()), list(b.items()))
+    elif isinstance(a, list | tuple):
+        for pair in zip(a, b, strict=True):
+            assert_alike(*pair)
+    else:
+        assert a == b

@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 
 import pytest
 from hypothesis import given, settings
@@ -30,7 +31,7 @@ TEXTS = st.lists(st.sampled_from(WORDS), max_size=25).map(" ".join) | st.text(ma
 
 @pytest.fixture(scope="module")
 def annotator():
-    return Annotator(select_models([], None))
+    return Annotator(select_models([], ["all"]))
 
 
 def sentences(annotator, *texts):
@@ -52,6 +53,46 @@ def test_annotates_a_plain_sentence(annotator):
     assert all(0.5 < entity["score"] <= 1 for entity in row["entities"])
 
 
+def test_finds_who_did_what_to_whom(annotator):
+    sale, soup = sentences(annotator, "The bank sold its stake to a rival on Monday.", "The soup is cold.")
+    ((predicate, arguments),) = [
+        (frame["predicate"]["text"], labelled(frame["arguments"])) for frame in sale["frames"]
+    ]
+    assert (predicate, arguments) == (
+        "sold",
+        [("ARG0", "The bank"), ("ARG1", "its stake"), ("ARG2", "to a rival"), ("ARGM-TMP", "on Monday")],
+    )
+    assert "is" in [frame["predicate"]["text"] for frame in soup["frames"]]
+
+
+@pytest.mark.parametrize(
+    ("text", "label", "cue"),
+    [
+        ("The firm may close the plant.", "hedge", "may"),
+        ("It was a wonderful, moving performance.", "positive", "wonderful"),
+        ("The plan is a terrible mess.", "negative", "terrible"),
+        ("The company said it shipped 40 tonnes of zinc in May.", None, None),
+    ],
+)
+def test_labels_a_sentence_and_shows_why(annotator, text, label, cue):
+    (row,) = sentences(annotator, text)
+    assert [name for name, score in row["labels"] if score >= 0.5] == ([label] if label else [])
+    assert [name for name, _ in row["token_scores"]] == ["hedge", "negative", "positive"]
+    assert (
+        [span["label"] for span in row["cues"] if cue in span["text"]] == [label] if cue else not row["cues"]
+    )
+
+
+def test_a_very_long_sentence_is_cut_and_each_predicate_sees_a_part(annotator):
+    rows = sentences(annotator, "she said that " * 400)
+    assert max(len(row["tokens"]) for row in rows) <= 512
+    frames = [[frame["predicate"], *frame["arguments"]] for row in rows for frame in row["frames"]]
+    assert len(frames) > 300
+    assert all(
+        max(s["token_stop"] for s in own) - min(s["token_start"] for s in own) <= 128 for own in frames
+    )
+
+
 def test_finds_countries_in_a_headline_in_capitals(annotator):
     (row,) = sentences(annotator, "JAPAN TO CUT STEEL EXPORTS TO BRAZIL")
     assert labelled(row["entities"]) == [("LOC", "JAPAN"), ("LOC", "BRAZIL")]
@@ -67,9 +108,16 @@ def test_curly_quotes_get_the_tags_of_straight_ones(annotator):
 def test_every_offset_is_exact(annotator, text):
     for number, row in enumerate(sentences(annotator, text)):
         assert row["sentence"] == number
-        for piece in [row, *row["tokens"], *row["chunks"], *row["entities"]]:
+        spans = row["chunks"] + row["entities"] + row["cues"]
+        for frame in row["frames"]:
+            own = sorted([frame["predicate"], *frame["arguments"]], key=lambda span: span["start"])
+            assert all(a["stop"] <= b["start"] for a, b in pairwise(own))
+            assert [span["label"] for span in own].count("V") == 1
+            assert all(0 <= span["score"] <= 1 for span in own)
+            spans += own
+        for piece in [row, *row["tokens"], *spans]:
             assert text[piece["start"] : piece["stop"]] == piece["text"] != ""
-        for span in row["chunks"] + row["entities"]:
+        for span in spans:
             covered = row["tokens"][span["token_start"] : span["token_stop"]]
             assert (covered[0]["start"], covered[-1]["stop"]) == (span["start"], span["stop"])
 
@@ -79,7 +127,8 @@ def test_a_sentence_does_not_depend_on_its_batch(annotator, texts):
     assert sentences(annotator, *texts) == [row for text in texts for row in sentences(annotator, text)]
 
 
-def test_a_text_of_several_parts_is_numbered_through(annotator):
+def test_a_text_of_several_parts_is_numbered_through():
+    annotator = Annotator(select_models([], ["ner"]))
     batches = list(annotator.annotate(["Tea.", "Ada sold rice in Oslo. " * 30_000]))
     assert len(batches) > 1
     assert [n for batch in batches for n in batch.rows["sentence"].to_pylist()] == [0, *range(30_000)]

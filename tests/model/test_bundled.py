@@ -1,38 +1,99 @@
+import re
+from functools import partial
+
+import numpy as np
 import pytest
+import torch
 from seqeval.metrics import accuracy_score, f1_score
 
+from tagmill.model import evaluation, joint_evaluation
+from tagmill.model.annotator import Annotator
 from tagmill.model.data.conll import read_conll
-from tagmill.model.data.scoring import headline, score
-from tagmill.model.data.tags import tag_set
+from tagmill.model.data.marked import read_marked
+from tagmill.model.data.scoring import headline
+from tagmill.model.devices.backend import torch_backend
 from tagmill.model.evaluation import evaluate, predict
-from tagmill.model.folder import BUNDLED_TAGGER, load_model
-from tagmill.model.runtime.tagger import WindowTagger
-from tagmill.model.training.examples import encode
-from tagmill.model.training.train import reference_tags
-from tests.model.reference import reference
+from tagmill.model.folder import load_model
+from tagmill.model.joint_evaluation import sentence_figures
+from tagmill.model.runtime.taggers import prepare
+from tagmill.model.selection import BUNDLED, select_models
+from tests.corpora import documents
 
 
-@pytest.mark.parametrize(("task", "target"), [("pos", 94.0), ("chunk", 93.3), ("ner", 86.5)])
-def test_scores_on_the_real_test_sets(data, task, target):
-    model = load_model(BUNDLED_TAGGER)
+def bundled(task):
+    """Return the model, the scores that it states for its test set, and its card."""
+    (chosen,) = select_models([], [task])
+    model = load_model(chosen.folder)
     (stated,) = (s for s in model.manifest.scores if (s.task, s.split) == (task, "test"))
+    return model, stated, (chosen.folder / "README.md").read_text()
+
+
+def labels_of(tasks, texts):
+    """Return each text's highest scores [texts, labels], through the tokenizer."""
+    batches = list(Annotator(select_models([], tasks)).annotate(texts))
+    scores = np.array([[s for _, s in row] for batch in batches for row in batch.rows["labels"].to_pylist()])
+    highest = np.zeros((len(texts), scores.shape[1]))
+    np.maximum.at(highest, np.concatenate([batch.texts for batch in batches]), scores)
+    return highest
+
+
+@pytest.mark.parametrize(
+    ("task", "targets"),
+    [
+        ("pos", {"accuracy": 94.0}),
+        ("chunk", {"f1": 93.3}),
+        ("ner", {"f1": 86.5}),
+        ("srl", {"f1": 70, "predicate_f1": 90}),
+        ("hedge", {"f1": 85}),
+        ("sentiment", {"accuracy": 80}),
+    ],
+)
+def test_scores_on_the_real_test_sets(data, task, targets):
+    _, stated, card = bundled(task)
     measured = evaluate(data / stated.file, task)
     assert measured == pytest.approx(stated.figures, abs=0.006)
-    assert headline(measured) >= target
-    assert f"{headline(measured):.2f}" in (BUNDLED_TAGGER / "README.md").read_text()
+    for name, target in targets.items():
+        assert measured[name] >= target
+        assert f"{measured[name]:.2f}" in card
 
+
+@pytest.mark.parametrize("task", ["pos", "chunk", "ner"])
+def test_the_stated_scores_are_seqevals(data, task):
+    model, stated, _ = bundled(task)
     sentences = read_conll(data / stated.file, task)
-    gold = [sentence.tags for sentence in sentences]
-    fast = predict(WindowTagger(model, [task]), task, [sentence.words for sentence in sentences])
-    outside_scorer = accuracy_score if task == "pos" else f1_score
-    assert headline(measured) == pytest.approx(100 * outside_scorer(gold, fast))
+    scorer, gold = accuracy_score if task == "pos" else f1_score, [sentence.tags for sentence in sentences]
+    assert headline(stated.figures) == pytest.approx(
+        100 * scorer(gold, predict(model, task, sentences)), abs=0.006
+    )
 
-    network, featurize = reference(model)
-    tags = tag_set(task, model.manifest.tasks[task].labels)
-    plain = reference_tags(network, encode(task, sentences, tags, featurize), tags)
-    assert measured == pytest.approx(score(task, gold, plain), abs=0.1)
-    assert accuracy_score(plain, fast) > 0.997
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("task", "within"),
+    [("pos", 0.1), ("chunk", 0.1), ("ner", 0.1), ("srl", 0.3), ("hedge", 0.3), ("sentiment", 0.3)],
+)
+def test_the_torch_modules_score_as_the_fast_path_does(data, monkeypatch, task, within):
+    plain = partial(prepare, backend=torch_backend(torch.device("cpu"), torch.float32))
+    for module in (evaluation, joint_evaluation):
+        monkeypatch.setattr(module, "prepare", plain)
+    _, stated, _ = bundled(task)
+    assert headline(evaluate(data / stated.file, task)) == pytest.approx(headline(stated.figures), abs=within)
+
+
+def test_hedges_from_raw_text(data):
+    model, stated, card = bundled("hedge")
+    sentences = read_marked(data / stated.file, model.manifest.tasks["hedge"])
+    texts = [re.sub(r" (?=[.,;:?!%)\]]|'s |n't |'')|(?<=[(\[`]) ", "", " ".join(s.words)) for s in sentences]
+    figures = sentence_figures(np.array([s.labels for s in sentences]), labels_of(["hedge"], texts))
+    assert figures["f1"] >= 85
+    assert f"{figures['f1']:.2f}" in card
+
+
+def test_plain_news_has_no_sentiment(data):
+    stories = documents(data / "dumps/reuters21578/reut2-003.sgm.gz")
+    leads = [story.text.split("\n")[1:3] for story in stories]
+    assert (labels_of(["sentiment"], [" ".join(lead) for lead in leads]).max(1) >= 0.5).mean() < 0.05
 
 
 def test_bundled_models_are_small():
-    assert sum(file.stat().st_size for file in BUNDLED_TAGGER.parent.rglob("*")) < 40e6
+    assert sum(file.stat().st_size for file in BUNDLED[0].parent.rglob("*")) < 40e6

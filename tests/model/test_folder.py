@@ -51,5 +51,5 @@ def test_tasks_are_shared_out_among_models(small_model, folder):
     assert [m.tasks for m in select_models([], ["ner", "pos"])] == [("pos", "ner")]
     with pytest.raises(InputError, match='both fill "pos"'):
         select_models([small_model, folder], ["all"])
-    with pytest.raises(InputError, match=r'"srl" \(offered: pos, chunk, ner\)'):
-        select_models([], ["srl"])
+    with pytest.raises(InputError, match=r'"food" \(offered: pos, chunk, ner, srl'):
+        select_models([], ["food"])

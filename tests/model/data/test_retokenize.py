@@ -1,7 +1,7 @@
 import pytest
 
-from tagmill.model.data.conll import LabelledSentence
 from tagmill.model.data.retokenize import retokenized
+from tagmill.model.data.sentences import LabelledSentence
 
 
 def again(task, words, tags):

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from seqeval import metrics
 
-from tagmill.model.data.scoring import score
+from tagmill.model.data.scoring import score, score_roles
 from tagmill.model.data.tags import iobes, spans_of
 
 TAGS = st.sampled_from(["O", *(f"{prefix}-{label}" for prefix in "BIES" for label in ("X", "Y-Z"))])
@@ -40,3 +40,23 @@ def test_agrees_with_seqeval(sentences):
 @given(st.lists(TAGS, max_size=10))
 def test_iobes_keeps_the_spans(tags):
     assert spans_of(iobes(spans_of(tags), len(tags))) == spans_of(tags)
+
+
+@pytest.mark.parametrize(
+    ("gold", "predicted", "precision", "recall"),
+    [
+        ("S-A0 B-V E-V S-A1", "S-A0 S-V O S-A2", 50, 50),  # V does not count.
+        ("S-V O S-C-V S-A1", "S-V O O S-A1", 100, 100),
+        ("S-A1 S-A0 S-V S-C-A1", "S-A1 S-A0 S-V O", 50, 50),  # An argument needs all its pieces.
+        ("S-A1 S-A0 S-V S-C-A1", "S-A1 S-A0 S-V S-A1", 100 / 3, 50),
+        ("S-V S-A1", "S-V S-C-A1", 100, 100),  # A piece that continues nothing is an argument.
+        ("S-A0 S-R-A0 S-V", "S-A0 O S-V", 100, 50),
+    ],
+)
+def test_roles_are_scored_as_in_conll_2005(gold, predicted, precision, recall):
+    figures = score_roles({(0, 1): gold.split()}, {(0, 1): predicted.split()})
+    assert (figures["precision"], figures["recall"]) == pytest.approx((precision, recall))
+
+
+def test_the_roles_of_a_wrong_predicate_are_wrong():
+    assert score_roles({(0, 1): ["S-A0", "S-V", "O"]}, {(0, 2): ["S-A0", "O", "S-V"]})["f1"] == 0

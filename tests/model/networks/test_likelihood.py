@@ -4,12 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from tagmill.model.networks.likelihood import (
-    PathScores,
-    sentence_log_likelihood,
-    viterbi,
-    word_log_likelihood,
-)
+from tagmill.model.networks.likelihood import sentence_log_likelihood, word_log_likelihood
+from tagmill.model.networks.trellis import PathScores, viterbi
 from tests.model.paths import all_paths, random_paths
 
 LENGTHS = [3, 1, 4, 2]

@@ -1,35 +1,47 @@
 import numpy as np
 import pytest
+import torch
 
 from tagmill.model.data.tags import spans_of, tag_set
-from tagmill.model.runtime.decoding import find_spans, padded_paths, span_probabilities, viterbi
+from tagmill.model.networks.trellis import PathScores, span_probabilities, viterbi
+from tagmill.model.runtime.decoder import Decoder
+from tagmill.model.runtime.decoding import find_spans
 from tests.model.paths import all_paths, random_paths
 
 COLUMN = 3  # Other tasks' scores lie on both sides.
 
 
-def decode(sentences, paths):
+def decode(sentences, labels, moves):
     own = np.concatenate(sentences)
     scores = np.pad(own, ((0, 1), (COLUMN, 16)), constant_values=99).astype(np.float32)
     bounds = np.cumsum([0, *map(len, sentences)], dtype=np.int32)
-    tags, probabilities = np.empty(len(own), np.int32), np.empty(len(own), np.float32)
-    padded, allowed = padded_paths(*paths), padded_paths(np.zeros(own.shape[1]), *paths[1:]).start
-    viterbi(scores, COLUMN, bounds, *padded, tags)
-    span_probabilities(scores, COLUMN, bounds, allowed, *padded.exp(), tags, probabilities)
-    return np.split(tags, bounds[1:-1]), np.split(probabilities, bounds[1:-1])
+    decoder = Decoder("ner", labels, moves)
+    decoder.decode(scores, COLUMN, bounds, found := decoder.blank(len(own)))
+    if len(own) < 100:  # Torch's decoder must agree.
+        size = own.shape[1]
+        path = PathScores(*(torch.tensor(x[..., :size]) for x in decoder.paths[:2] + decoder.paths[3:]))
+        problem = torch.tensor(own).float(), torch.tensor(np.diff(bounds)).long(), path
+        assert (tags := viterbi(*problem)).tolist() == found.tags.tolist()
+        ends = (found.tags > 0) & ((found.tags - 1) % 4 >= 2)
+        assert span_probabilities(*problem, tags).numpy()[ends] == pytest.approx(
+            found.probabilities[ends], abs=1e-4
+        )
+    return np.split(found.tags, bounds[1:-1]), np.split(found.probabilities, bounds[1:-1])
 
 
 @pytest.mark.parametrize(
     ("labels", "lengths"), [("X", [5, 1, 4, 5, 5]), ("XY", [4, 2, 4]), ("VWXYZ", [3, 1, 2])]
 )
 @pytest.mark.parametrize("spread", [1, 5])
-def test_paths_and_span_probabilities_equal_brute_force(labels, lengths, spread):
+@pytest.mark.parametrize("learned", [True, False])
+def test_paths_and_span_probabilities_equal_brute_force(labels, lengths, spread, learned):
     random, names = np.random.default_rng(spread), tag_set("ner", labels)
-    paths = random_paths("ner", labels, random)
+    moves = random_paths("ner", labels, random)[:2] if learned else None
+    paths = moves or (np.zeros(len(names)), np.zeros((len(names), len(names))))
     sentences = [spread * random.normal(size=(length, len(names))) for length in lengths]
     checked = 0
-    for scores, tags, probabilities in zip(sentences, *decode(sentences, paths), strict=True):
-        found = all_paths("ner", labels, scores, *paths[:2])
+    for scores, tags, probabilities in zip(sentences, *decode(sentences, labels, moves), strict=True):
+        found = all_paths("ner", labels, scores, *paths)
         assert tuple(tags) == max(found, key=found.get)
         spans = {path: spans_of([names[tag] for tag in path]) for path in found}
         for span in spans[tuple(tags)]:
@@ -41,10 +53,10 @@ def test_paths_and_span_probabilities_equal_brute_force(labels, lengths, spread)
     assert checked
 
 
-def test_scores_that_favour_an_illegal_path_give_a_legal_one():
-    paths = random_paths("ner", "X", np.random.default_rng(0))
+@pytest.mark.parametrize("moves", [None, random_paths("ner", "X", np.random.default_rng(0))[:2]])
+def test_scores_that_favour_an_illegal_path_give_a_legal_one(moves):
     scores = np.tile([0.0, 0, 500, 0, 0], (400, 1))  # I-X everywhere, the first token included
-    (tags,), (probabilities,) = decode([scores], paths)
+    (tags,), (probabilities,) = decode([scores], "X", moves)
     assert tags.tolist() == [1, *[2] * 398, 3]
     assert probabilities[-1] == pytest.approx(1, abs=1e-3)
 

@@ -25,18 +25,16 @@ def test_equals_exact_integer_arithmetic(dtype):
 
 
 DIGEST = """
-import hashlib
-from tagmill.model.folder import BUNDLED_TAGGER, load_model
-from tagmill.model.runtime.tagger import WindowTagger
-from tagmill.model.text.tokenizer import given_tokens
-tokens = given_tokens([s.split() for s in ("Ada Byrne left Rio Tinto in May .", "The Danish bank fell")])
-found = WindowTagger(load_model(BUNDLED_TAGGER), ["pos", "chunk", "ner"]).tag(tokens)
-print([t.tags.tolist() for t in found.values()], found["ner"].probabilities[found["ner"].tags > 0].tobytes())
+from tagmill.model.annotator import Annotator
+from tagmill.model.selection import select_models
+annotator = Annotator(select_models([], ["all"]))
+print([batch.rows.to_pylist() for batch in annotator.annotate(["Ada Byrne may leave Rio Tinto in May. It is a sad day."])])
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="compiles for older x86 processors")
-@pytest.mark.parametrize("features", ["+avx2,+fma", pytest.param("", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("features", ["+avx2,+fma", ""])
 def test_other_processors_give_the_same_bits(features, tmp_path):
     def output(**settings):
         return subprocess.check_output([sys.executable, "-c", DIGEST], env=os.environ | settings)

@@ -1,11 +1,13 @@
 import json
 
+import numpy as np
 import pytest
 import torch
 
 from tagmill.model.errors import InputError, TagmillError
 from tagmill.model.evaluation import evaluate
 from tagmill.model.folder import load_model
+from tagmill.model.networks.tagging import Batch
 from tagmill.model.training.train import train
 from tests.corpora import write
 from tests.labelled import corpus, write_recipe
@@ -27,9 +29,9 @@ def test_a_seed_gives_the_same_model(tmp_path, small_model):
 
 
 def test_a_task_trains_the_shared_layers_and_its_own_head_only(small_model):
-    network, _ = reference(load_model(small_model))
-    rows, lengths = torch.tensor([[2, 2, 2], [3, 3, 3], [4, 2, 5]]), torch.tensor([2, 1])
-    network.head("ner").loss(network(rows, lengths, "ner"), torch.tensor([1, 3, 0]), lengths).backward()
+    network = reference(load_model(small_model))
+    rows = torch.tensor([[2, 2, 2], [3, 3, 3], [4, 2, 5]])
+    network.loss(Batch(rows, np.array([0, 2, 3]), {"ner": torch.tensor([1, 3, 0])})).backward()
     for name, parameter in network.named_parameters():
         is_trained = parameter.grad is not None and bool(parameter.grad.to_dense().any())
         assert is_trained == (not name.startswith(("heads.for_pos", "heads.for_food"))), name
@@ -48,13 +50,21 @@ def test_the_word_table_starts_from_pretrained_vectors(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"network": "windw = 3"}, r'small.toml: unknown key "network.windw" \(known: features, window'),
-        ({"network": "window = 4"}, "network: window must be odd"),
-        ({"network": 'window = "5"'}, "network.window must be of type int"),
+        ({"network": "windw = 3"}, r'small.toml, line 6: unknown key "network.windw" \(known: features,'),
+        ({"network": "window = 4"}, "line 2: network: window must be odd"),
+        ({"network": 'window = "5"'}, "line 6: network.window must be of type int"),
         ({"network": "window ="}, "line 6"),
-        ({"likelihood": "path"}, "tasks.pos.likelihood must be one of word, sentence"),
-        ({"extra": "[tasks.chunk]"}, 'missing key "tasks.chunk.train"'),
-        ({"extra": '[tasks.chunk]\ntrain = "absent.txt"'}, "absent.txt: No such file"),
+        ({"network": 'kind = "tree"'}, "line 6: network.kind must be one of window, sentence, recurrent"),
+        ({"likelihood": "path"}, "line 14: tasks.pos.likelihood must be one of word, sentence"),
+        ({"extra": "[tasks.chunk]"}, 'line 22: missing key "tasks.chunk.train"'),
+        ({"extra": '[tasks.chunk]\ntrain = [\n"absent.txt"]'}, "line 23: .*absent.txt does not exist"),
+        ({"extra": '[tasks.srl]\ntrain = "corpus.txt"'}, 'line 22: tasks.srl needs network.kind "sentence"'),
+        ({"extra": 'labels = ["x"]'}, "line 22: tasks.food.labels is not for a window network"),
+        ({"extra": "dev_share = 2"}, "line 22: tasks.food: dev_share must lie between"),
+        (
+            {"extra": '[cascade]\npos = "small.toml"'},
+            "line 23: cascade.pos needs a width in network.features",
+        ),
         ({"extra": '[vectors]\nfile = "corpus.txt"'}, "line 1: expected a word and 3 number"),
     ],
 )

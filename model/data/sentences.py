@@ -1,0 +1,22 @@
+"""A labelled sentence, and what the readers of labelled files share."""
+
+import re
+from dataclasses import dataclass, field
+
+Row = tuple[int, list[str]]  # A line's number and its columns.
+SEPARATOR = re.compile(r"[ \t]+")  # A word may hold other kinds of space.
+_BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
+
+
+@dataclass(frozen=True)
+class LabelledSentence:
+    words: list[str]
+    tags: list[str]  # IOBES for a task of spans, whatever the file's scheme; for roles, the predicates
+    spaces: list[bool]  # whether a space follows each word
+    layers: dict[str, list[str]] = field(default_factory=dict)  # the file's tags for other tasks
+    frames: list[list[str]] = field(default_factory=list)  # for roles, the tags of each predicate
+
+
+def unescape(word: str) -> str:
+    """Undo the Penn Treebank's spellings, which no raw text has."""
+    return _BRACKETS.get(word) or word.replace("\\/", "/").replace("\\*", "*")

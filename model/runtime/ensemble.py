@@ -1,0 +1,93 @@
+"""Taggers that were trained apart, and answer as one."""
+
+from collections.abc import Mapping, Sequence
+from typing import Protocol
+
+import numpy as np
+
+from tagmill.model.config import EnsembleConfig
+from tagmill.model.folder import Model
+from tagmill.model.layers import Given, Layer, Tagging
+from tagmill.model.runtime.decoder import Decoder, with_room
+from tagmill.model.runtime.joint_decoding import decode_jointly
+from tagmill.model.runtime.linear import FloatLinear, layer
+from tagmill.model.runtime.tagger import Tagger
+from tagmill.model.stopwatch import Stopwatch
+from tagmill.model.text.tokenizer import Tokens
+
+
+class Member(Tagger, Protocol):
+    decoders: dict[str, Decoder]
+
+    def scores(self, tokens: Tokens, given: Given, watch: Stopwatch) -> dict[str, np.ndarray]: ...
+
+
+class Apart:
+    """Each task has a network to itself."""
+
+    def __init__(self, taggers: Sequence[Tagger]) -> None:
+        self._taggers = taggers
+
+    def tag(self, tokens: Tokens, given: Given, watch: Stopwatch) -> dict[str, Layer]:
+        return {task: found for t in self._taggers for task, found in t.tag(tokens, given, watch).items()}
+
+
+class Ensemble:
+    def __init__(self, model: Model, tasks: Sequence[str], members: Sequence[Member]) -> None:
+        config, weights = model.manifest.network, model.weights
+        assert isinstance(config, EnsembleConfig)
+        self._combine, self._tasks, self._members = config.combine, tasks, members
+        self._decoders, self._joins = dict[str, Decoder](), dict[str, FloatLinear]()
+        for name, task in model.manifest.tasks.items():
+            if self._combine == "join":
+                self._decoders[name] = Decoder.of_head(name, task, weights)
+                self._joins[name] = FloatLinear(*layer(weights, f"heads.for_{name}"))
+            elif own := [member.decoders[name] for member in members if name in member.decoders]:
+                self._decoders[name] = mean_decoder(name, own)
+        self._counters = {name: Decoder(name, d.labels, None) for name, d in self._decoders.items()}
+        self._agreement = {k.partition(".")[2]: w for k, w in weights.items() if k.startswith("agreement.")}
+
+    def tag(self, tokens: Tokens, given: Given, watch: Stopwatch) -> dict[str, Layer]:
+        by_task = member_scores(self._members, tokens, given, watch)
+        scores = {
+            task: with_room(self._joins[task](np.concatenate(own, 1)) if self._joins else np.mean(own, 0))
+            for task, own in by_task.items()
+        }
+        taggings = {task: self._decoders[task].blank(len(tokens)) for task in scores}
+        for task, tagging in taggings.items():
+            if self._combine == "vote":
+                self._vote(task, by_task[task], tokens.bounds, tagging)
+            else:
+                self._decoders[task].decode(scores[task], 0, tokens.bounds, tagging)
+        if self._combine == "decode":
+            decode_jointly(self._decoders, scores, self._agreement, tokens.bounds, taggings)
+        if self._combine != "join":
+            for task in self._tasks:
+                self._decoders[task].add_probabilities(scores[task], 0, tokens.bounds, taggings[task])
+        watch.lap("decode")
+        return {task: taggings[task] for task in self._tasks}
+
+    def _vote(self, task: str, scores: Sequence[np.ndarray], bounds: np.ndarray, into: Tagging) -> None:
+        """Find the legal path with the most votes. Earlier members break ties."""
+        votes, found = with_room(np.zeros_like(scores[0])), Tagging(into.labels, into.tags)
+        decoders = [member.decoders[task] for member in self._members if task in member.decoders]
+        for rank, (decoder, own) in enumerate(zip(decoders, scores, strict=True)):
+            decoder.decode(with_room(own), 0, bounds, found)
+            votes[np.arange(len(votes)), found.tags] += 1 + 0.01 / (1 + rank)
+        self._counters[task].decode(votes, 0, bounds, found)
+
+
+def member_scores(
+    members: Sequence[Member], tokens: Tokens, given: Given, watch: Stopwatch
+) -> Mapping[str, list[np.ndarray]]:
+    by_task: dict[str, list[np.ndarray]] = {}
+    for member in members:
+        for task, scores in member.scores(tokens, given, watch).items():
+            by_task.setdefault(task, []).append(scores)
+    return by_task
+
+
+def mean_decoder(task: str, decoders: Sequence[Decoder]) -> Decoder:
+    learned = [decoder.moves for decoder in decoders if decoder.moves]
+    means = [np.sum(part, 0) / len(decoders) for part in zip(*learned, strict=True)]
+    return Decoder(task, decoders[0].labels, (means[0], means[1]) if learned else None)

@@ -1,0 +1,128 @@
+"""Train a tagging network on all of a recipe's tasks at once."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from tagmill.model.config import Context, RecurrentConfig, SentenceConfig, Task, WindowConfig
+from tagmill.model.data.scoring import headline
+from tagmill.model.data.sentences import LabelledSentence
+from tagmill.model.data.tags import PREDICATE, ROLES, VERB, marks_spans
+from tagmill.model.evaluation import batches, evaluate_tagged
+from tagmill.model.folder import Manifest, Model
+from tagmill.model.inputs import Inputs
+from tagmill.model.networks.building import build_network
+from tagmill.model.networks.dropout import Dropouts
+from tagmill.model.runtime.tagger import Cascade
+from tagmill.model.runtime.taggers import prepare
+from tagmill.model.shapes import weight_shapes
+from tagmill.model.stopwatch import Stopwatch
+from tagmill.model.text.features import FEATURES
+from tagmill.model.training.examples import tagged_examples
+from tagmill.model.training.loop import fit, stored_weights
+from tagmill.model.training.materials import Materials
+from tagmill.model.training.vocabulary import build_vocabulary, start_from
+
+
+def train_tagger(materials: Materials, cascade: Mapping[str, Model]) -> Model:
+    """`cascade` has a trained model for each task whose predicted tags are a feature."""
+    recipe, corpora = materials.recipe, materials.tagged
+    config, schedule = recipe.network, recipe.training
+    assert isinstance(config, WindowConfig | SentenceConfig | RecurrentConfig)
+    sentences = [sentence for corpus in corpora.values() for sentence in corpus.train]
+    limit = recipe.vectors.words if recipe.vectors else None
+    vocabulary, table = build_vocabulary(materials.vectors, limit, [s.words for s in sentences])
+    tasks, auxiliary = _tasks(materials)
+    untrained = _untrained(materials, tasks, vocabulary, cascade, sentences)
+    context = untrained.manifest.context
+    dropouts = Dropouts(schedule.input_dropout, schedule.hidden_dropout)
+    network = build_network(config, auxiliary | tasks, context, len(vocabulary), dropouts)
+    start_from(network, table)
+
+    def model() -> Model:
+        weights = stored_weights(network) | untrained.weights
+        kept = weight_shapes(config, tasks, context, len(vocabulary))
+        return replace(untrained, weights={name: weights[name] for name in kept})
+
+    def dev_scores() -> dict[str, float]:
+        now = model()
+        return {
+            name: headline(evaluate_tagged(now, name, c.dev, detecting=False)) for name, c in corpora.items()
+        }
+
+    column = list(config.features).index("word")
+    training_sets = [
+        tagged_examples(
+            name,
+            recipe.tasks[name].auxiliary,
+            auxiliary | tasks,
+            c.train,
+            table_rows_of(untrained, c.train),
+            column,
+        )
+        for name, c in corpora.items()
+    ]
+    fit(network, network.loss, training_sets, dev_scores, schedule, materials.device)
+    return model()
+
+
+def table_rows_of(model: Model, sentences: Sequence[LabelledSentence]) -> np.ndarray:
+    """Return each token's rows [tokens, features], with the tags that the model's cascade predicts."""
+    inputs, cascade = Inputs(model), Cascade(model, prepare)
+    found = (
+        inputs(tokens, cascade(tokens, given, Stopwatch())) for tokens, given in batches(model, sentences)
+    )
+    return np.concatenate([rows[row_of_token] for rows, row_of_token in found])
+
+
+def _tasks(materials: Materials) -> tuple[dict[str, Task], dict[str, Task]]:
+    """Return the tasks that the model keeps, and those that only help it to learn."""
+    tasks, auxiliary = dict[str, Task](), dict[str, Task]()
+    for name, task in materials.recipe.tasks.items():
+        sentences = materials.tagged[name].train
+        taggings = (
+            [frame for s in sentences for frame in s.frames] if name == ROLES else [s.tags for s in sentences]
+        )
+        tasks[name] = Task(labels=_labels(name, taggings, task.min_count), likelihood=task.likelihood)
+        if name == ROLES:
+            tasks[PREDICATE] = Task(labels=[VERB])
+        for other in task.auxiliary:
+            auxiliary[other] = Task(
+                labels=_labels(other, [s.layers[other] for s in sentences], task.min_count)
+            )
+    return tasks, auxiliary
+
+
+def _labels(task: str, taggings: Iterable[Sequence[str]], min_count: int = 1) -> list[str]:
+    counts = Counter(tag for tags in taggings for tag in tags)
+    if not marks_spans(task):
+        return sorted(counts)
+    spans = Counter(tag[2:] for tag in counts.elements() if tag[0] in "BS")
+    least = min(min_count, max(spans.values(), default=1))
+    return sorted(label for label, count in spans.items() if count >= least)
+
+
+def _untrained(
+    materials: Materials,
+    tasks: dict[str, Task],
+    vocabulary: list[str],
+    cascade: Mapping[str, Model],
+    sentences: Sequence[LabelledSentence],
+) -> Model:
+    """Return all of the model but its network's weights."""
+    recipe = materials.recipe
+    assert isinstance(recipe.network, WindowConfig | SentenceConfig | RecurrentConfig)
+    given = [n for n in recipe.network.features if n not in (*FEATURES, *cascade, *materials.gazetteers)]
+    tagged = {task: part.manifest.tasks[task].labels for task, part in cascade.items()}
+    tagged |= {level: _labels(level, [s.layers[level] for s in sentences]) for level in given}
+    manifest = Manifest(
+        name=recipe.name,
+        network=recipe.network,
+        tasks=tasks,
+        context=Context(tagged=tagged, gazetteers={n: len(keys) for n, keys in materials.gazetteers.items()}),
+        needs=sorted({*given, *(level for part in cascade.values() for level in part.manifest.needs)}),
+    )
+    weights = {f"gazetteers.{name}": keys for name, keys in materials.gazetteers.items()}
+    return Model(manifest, vocabulary, weights, list(cascade.values()))
