@@ -2,9 +2,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
 DATA ?= $(TAGMILL_DATA)
+VECTORS := build/vectors
+WIKIPEDIA = "$(DATA)/pretrain-text/wikipedia*"
 NEEDS_DATA = $(if $(DATA),,$(error Set TAGMILL_DATA to the folder of corpora: see docs/development.md))
 
-.PHONY: demo test test-full lint bench bench-reading bench-pretraining tagger clean
+.PHONY: demo test test-full lint bench bench-reading bench-pretraining bench-cluster tagger srl hedge sentiment reproduce clean
 
 demo: .venv/.demo
 	@$(BIN)/python docs/demo.py build/demo
@@ -12,7 +14,7 @@ demo: .venv/.demo
 test: lint
 	$(BIN)/pytest -m "not slow"
 
-test-full: lint
+test-full: lint .venv/.gcp
 	$(BIN)/pytest
 
 # mypy and import-linter cannot follow setup.py's mapping, so they read a tree of links.
@@ -38,10 +40,48 @@ bench-pretraining: .venv/.demo
 	$(NEEDS_DATA)
 	$(BIN)/python benchmarks/pretraining.py $(DATA)
 
-tagger: .venv/.demo
+bench-cluster: .venv/.demo
 	$(NEEDS_DATA)
-	test -f build/vectors/skipgram.txt || $(BIN)/python recipes/skipgram.py $(DATA) build/vectors/skipgram.txt
-	$(BIN)/tagmill train recipes/tagger.toml --data $(DATA) --output model/bundled/tagger
+	$(BIN)/python benchmarks/cluster.py $(DATA)
+
+tagger: $(VECTORS)/skipgram.txt
+srl: $(VECTORS)/lm1/vectors.txt
+hedge: $(VECTORS)/spacy-64.txt build/wikipedia-hedges.tsv
+sentiment: $(VECTORS)/spacy-64.txt build/plain-sentences.tsv
+tagger srl hedge sentiment: .venv/.demo
+	$(NEEDS_DATA)
+	$(BIN)/tagmill train recipes/$@.toml --data $(DATA) --output model/bundled/$@
+
+reproduce: $(VECTORS)/lm2/vectors.txt $(VECTORS)/spacy-64.txt
+	$(NEEDS_DATA)
+	$(BIN)/python recipes/reproduce.py $(DATA)
+
+$(VECTORS)/skipgram.txt: | .venv/.demo
+	$(NEEDS_DATA)
+	$(BIN)/python recipes/skipgram.py $(DATA) $@
+
+$(VECTORS)/lm1/vectors.txt: | .venv/.demo
+	$(NEEDS_DATA)
+	$(BIN)/tagmill pretrain-lm $(WIKIPEDIA) --output $(@D) --epochs 12 --workers 1
+
+$(VECTORS)/lm2/vectors.txt: $(VECTORS)/lm1/vectors.txt
+	$(NEEDS_DATA)
+	test -f $(VECTORS)/news.jsonl || $(BIN)/python recipes/held_out.py $(DATA) $(VECTORS)/news.jsonl
+	$(BIN)/tagmill pretrain-lm $(WIKIPEDIA) $(VECTORS)/news.jsonl --init $(<D) --output $(@D) --epochs 6 --workers 1
+
+# With it come the other widths.
+$(VECTORS)/spacy-64.txt: | .venv/.bench
+	$(NEEDS_DATA)
+	$(BIN)/python benchmarks/install_spacy_model.py en_core_web_lg
+	$(BIN)/python recipes/spacy_vectors.py $(DATA) $(@D)
+
+build/plain-sentences.tsv: | .venv/.demo
+	$(NEEDS_DATA)
+	$(BIN)/python recipes/plain_sentences.py $(DATA) $@
+
+build/wikipedia-hedges.tsv: | .venv/.demo
+	$(NEEDS_DATA)
+	$(BIN)/python recipes/wikipedia_hedges.py $(DATA) $(@D)
 
 clean:
 	rm -rf build/tree build/demo
@@ -61,5 +101,9 @@ $(BIN)/python:
 
 .venv/.bench: benchmarks/requirements.txt .venv/.demo
 	$(PIP) -c constraints.txt -r benchmarks/requirements.txt
-	$(BIN)/python benchmarks/install_spacy_model.py
+	$(BIN)/python benchmarks/install_spacy_model.py en_core_web_sm
+	@touch $@
+
+.venv/.gcp: .venv/.dev
+	$(PIP) -c constraints.txt -e '.[gcp]'
 	@touch $@

@@ -46,6 +46,6 @@ setup(
         "spark": ["pyspark>=4.0"],
         "beam": ["apache-beam>=2.70"],
         "s3": ["boto3>=1.35"],
-        "gcp": ["google-cloud-storage>=3.0"],
+        "gcp": ["apache-beam[gcp]>=2.70", "google-cloud-storage>=3.0"],
     },
 )

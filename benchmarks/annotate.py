@@ -1,50 +1,58 @@
 """tagmill's whole process against spaCy's loop alone, on one core: annotate.py CORPUS.jsonl.xz."""
 
+import argparse
 import json
 import lzma
-import sys
 import tempfile
 from pathlib import Path
 
-from measuring import Timer, run_tagmill, use_one_core
+from measuring import Run, Timer, run_tagmill, use_one_core
 
-ROUNDS = 5  # Each times a whole run of tagmill, then spaCy on a fifth of the text.
+ROUNDS = 5  # of the default tasks. The slower ones run once each, in the rounds between.
+DEFAULT, OTHERS = "pos,chunk,ner", ["srl", "hedge,sentiment"]
 
 
-def main(corpus: Path) -> None:
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("--peer-share", type=int, default=8, help="spaCy reads one paragraph in this many.")
+    arguments = parser.parse_args()
     use_one_core()
     import spacy
 
-    content = lzma.decompress(corpus.read_bytes())
+    content = lzma.decompress(arguments.corpus.read_bytes())
     paragraphs = [p for line in content.splitlines() for p in json.loads(line)["text"].split("\n") if p]
     nlp = spacy.load("en_core_web_sm", exclude=["parser", "lemmatizer", "attribute_ruler", "senter"])
     list(nlp.pipe(paragraphs[:100]))
 
     with tempfile.TemporaryDirectory() as folder:
-        plain = Path(folder, "corpus.jsonl")
+        plain, tiny = Path(folder, "corpus.jsonl"), Path(folder, "tiny.jsonl")
         plain.write_bytes(content)
+        tiny.write_bytes(content.splitlines()[0])
         cache = {"NUMBA_CACHE_DIR": f"{folder}/compiled"}
-        first = run_tagmill("annotate", plain, environment=cache)
-        runs, theirs, their_tokens = [], Timer(), 0
+        first = run_tagmill("annotate", tiny, "--tasks", "all", environment=cache)
+        runs, theirs, their_tokens = dict[str, list[Run]](), Timer(), 0
         for turn in range(ROUNDS):
-            runs.append(run_tagmill("annotate", plain, environment=cache))
+            for tasks in [DEFAULT, *OTHERS[turn : turn + 1]]:
+                runs.setdefault(tasks, []).append(
+                    run_tagmill("annotate", plain, "--tasks", tasks, environment=cache)
+                )
             with theirs:
-                their_tokens += sum(map(len, nlp.pipe(paragraphs[turn::ROUNDS], batch_size=32)))
+                share = paragraphs[turn :: ROUNDS * arguments.peer_share]
+                their_tokens += sum(map(len, nlp.pipe(share, batch_size=32)))
 
-    runs.sort(key=lambda run: run.seconds)
-    ours = runs[ROUNDS // 2]
-    tokens, stages = ours.summary["counts"]["tokens"], ours.summary["stage_seconds"]
-    our_rate, their_rate = tokens / ours.seconds, their_tokens / theirs.seconds
-    print(f"\n{'':34}{'tokens':>10}{'seconds':>9}{'tokens/s':>10}")
-    peer = f"spaCy {spacy.__version__}, tagger and NER"
-    print(f"{peer:34}{their_tokens:10,}{theirs.seconds:9.2f}{their_rate:10,.0f}")
-    print(f"{'tagmill, POS + chunks + NER':34}{tokens:10,}{ours.seconds:9.2f}{our_rate:10,.0f}")
-    print(f"\ntagmill is {our_rate / their_rate:.1f} times as fast, in {ours.peak_bytes / 1e6:.0f} MB.")
-    print(f"That is the median of {ROUNDS} runs, from {runs[0].seconds:.2f} to {runs[-1].seconds:.2f} s.")
-    print(f"A machine's first run also compiles, and took {first.seconds:.1f} s.\n")
-    for stage, seconds in {"start-up and exit": ours.seconds - sum(stages.values()), **stages}.items():
-        print(f"{stage:20}{seconds:6.2f} s{seconds / ours.seconds:6.0%}")
+    their_rate = their_tokens / theirs.seconds
+    print(f"spaCy {spacy.__version__}, tagger and NER: {their_tokens:,} tokens, {their_rate:,.0f} a second")
+    print(f"A machine's first run compiles, and took {first.seconds:.1f} s on one document.")
+    for tasks, own in runs.items():
+        ours = sorted(own, key=lambda run: run.seconds)[len(own) // 2]
+        rate, stages = ours.summary["counts"]["tokens"] / ours.seconds, ours.summary["stage_seconds"]
+        ratio, megabytes = rate / their_rate, ours.peak_bytes / 1e6
+        print(f"\n{tasks}: {rate:,.0f} tokens/s, {ratio:.1f} times spaCy, {megabytes:.0f} MB")
+        print(f"  seconds: {', '.join(f'{run.seconds:.2f}' for run in own)}")
+        shares = {"start-up and exit": ours.seconds - sum(stages.values()), **stages}
+        print(f"  {', '.join(f'{stage} {seconds / ours.seconds:.0%}' for stage, seconds in shares.items())}")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main()

@@ -29,7 +29,7 @@ def compare_executors(corpus: Path, folder: Path) -> None:
     Each run's learning rate falls over its own budget, so only whole runs can be compared.
     """
     local = {"SPARK_LOCAL_IP": "127.0.0.1", "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
-    for executors, speedup in ((1, 1), (2, 1.5), (2, 1.75)):
+    for executors, speedup in ((1, 1), (2, 1.5)):
         output = folder / f"{executors}-{speedup}"
         submit = [
             "spark-submit",

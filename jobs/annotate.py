@@ -1,12 +1,14 @@
 """`tagmill annotate`, or `spark-submit jobs/annotate.py`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Context, Option
 
 from tagmill.jobs import corpus_options as shared
 from tagmill.jobs.command import run_script
+
+_TASKS = "pos, chunk, ner, srl, hedge, sentiment, or all. Default: the first three, or what --model offers."
 
 
 def annotate(
@@ -14,13 +16,20 @@ def annotate(
     inputs: shared.Inputs,
     output: shared.Output,
     model: Annotated[
-        list[Path] | None, Option(metavar="DIR", help="May be repeated. Default: the bundled model.")
+        list[Path] | None, Option(metavar="DIR", help="May be repeated. Default: the bundled models.")
     ] = None,
     tasks: Annotated[
-        str | None, Option(metavar="LIST", help="Such as pos,ner, or all. Default: what the models offer.")
+        str | None,
+        Option(
+            metavar="LIST",
+            help=_TASKS,
+        ),
     ] = None,
     engine: shared.Engine = None,
     workers: shared.Workers = None,
+    device: Annotated[
+        Literal["auto", "cpu", "cuda"], Option(help="auto: a GPU if Spark or Dataflow has assigned one.")
+    ] = "auto",
     format: shared.Format = None,
     id_field: shared.IdField = None,
     title_field: shared.TitleField = None,
@@ -29,7 +38,9 @@ def annotate(
     date_order: shared.DateOrder = None,
     shard_bytes: shared.ShardBytes = None,
     max_reject_rate: shared.MaxRejectRate = 0.05,
+    prune: shared.Prune = False,
     overwrite: shared.Overwrite = False,
+    dry_run: shared.DryRun = False,
 ) -> None:
     """Annotate corpora into Parquet tables of documents, sentences and rejects."""
     from tagmill.model.selection import select_models

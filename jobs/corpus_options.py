@@ -1,4 +1,4 @@
-"""The options and the report that the commands over corpora share."""
+"""The options that the commands over corpora share."""
 
 from collections.abc import Sequence
 from contextlib import closing
@@ -9,7 +9,6 @@ from typer import Argument, Option
 if TYPE_CHECKING:
     from tagmill.model.selection import ChosenModel
     from tagmill.pipelines.engines.engine import Engine as AnyEngine
-    from tagmill.pipelines.run import Summary
     from tagmill.pipelines.shards import Job
 
 FormatName = Literal[
@@ -36,6 +35,8 @@ MaxRejectRate = Annotated[
     float, Option(min=0, max=1, metavar="R", help="Fail above this share, from 100 rejects up.")
 ]
 Overwrite = Annotated[bool, Option("--overwrite", help="Allow dropping layers that the folder holds.")]
+Prune = Annotated[bool, Option("--prune", help="Also remove the rows of deleted inputs.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Show the work to do, and change nothing.")]
 
 
 def prepare(given: dict[str, Any], models: Sequence["ChosenModel"]) -> tuple[list[str], "Job", "AnyEngine"]:
@@ -47,18 +48,28 @@ def prepare(given: dict[str, Any], models: Sequence["ChosenModel"]) -> tuple[lis
 
     inputs, pipeline_options = _split_off_options(given["inputs"])
     reading = ReadOptions(**{name: given.get(name) for name in ReadOptions.__dataclass_fields__})
-    job = Job(full_name(given["output"]), reading, tuple(models))
-    return inputs, job, make_engine(given["engine"], given["workers"], pipeline_options)
+    job = Job(full_name(given["output"]), reading, tuple(models), given["device"] if models else "cpu")
+    return (
+        inputs,
+        job,
+        make_engine(given["engine"], given["workers"], pipeline_options, job.device, [*inputs, job.output]),
+    )
 
 
 def run_corpus_job(given: dict[str, Any], models: Sequence["ChosenModel"]) -> None:
     """Annotate or tokenize, and print the result."""
-    from tagmill.pipelines.run import RunOptions, run
+    from tagmill.pipelines.reports import work_done, work_to_do
+    from tagmill.pipelines.run import RunOptions, preview, run
 
     inputs, job, engine = prepare(given, models)
     options = RunOptions(**{name: given[name] for name in RunOptions.__dataclass_fields__})
     with closing(engine):
-        print(_report(run(inputs, job, engine, options), given["output"]))
+        if given["dry_run"]:
+            print(work_to_do(preview(inputs, job, engine, options)))
+        elif summary := run(inputs, job, engine, options):
+            print(work_done(summary, given["output"]))
+        else:
+            print("The job is described, and has not run.")
 
 
 def _split_off_options(arguments: list[str]) -> tuple[list[str], list[str]]:
@@ -69,20 +80,3 @@ def _split_off_options(arguments: list[str]) -> tuple[list[str], list[str]]:
         is_value = previous.startswith("--") and "=" not in previous
         (options if is_value or argument.startswith("-") else inputs).append(argument)
     return inputs, options
-
-
-def _report(summary: "Summary", output: str) -> str:
-    counts = summary.counts
-
-    def by_reason(what: str, tally: dict[str, int]) -> str:
-        reasons = ", ".join(f"{count:,} {reason}" for reason, count in sorted(tally.items()))
-        return f"{sum(tally.values()):,} {what}" + (f" ({reasons})" if tally else "")
-
-    fates = by_reason("skipped", counts.skipped), by_reason("rejected", counts.rejected)
-    lines = [f"{counts.read:,} records read: {counts.written:,} written, {', '.join(fates)}"]
-    if counts.skipped_files:
-        lines.append(by_reason("file(s) skipped", counts.skipped_files))
-    lines.append(f"{counts.sentences:,} sentences, {counts.tokens:,} tokens in {output}")
-    work = f"{summary.shards_written:,} shard(s) written in {summary.seconds:.1f} s"
-    lines.append(f"{work}, {summary.shards_kept:,} up to date")
-    return "\n".join(lines)

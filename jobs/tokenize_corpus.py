@@ -20,7 +20,9 @@ def tokenize(
     date_order: shared.DateOrder = None,
     shard_bytes: shared.ShardBytes = None,
     max_reject_rate: shared.MaxRejectRate = 0.05,
+    prune: shared.Prune = False,
     overwrite: shared.Overwrite = False,
+    dry_run: shared.DryRun = False,
 ) -> None:
     """Write the same tables as annotate, with tokens only."""
     shared.run_corpus_job(context.params, models=[])

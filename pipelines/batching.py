@@ -1,12 +1,14 @@
 """Records in one at a time; annotated rows out in batches of bounded size."""
 
-from collections.abc import Mapping
+from collections import deque
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
-from tagmill.model.annotator import Annotator
+from tagmill.model.annotator import Annotator, Sentences
 from tagmill.model.stopwatch import Stopwatch
 from tagmill.pipelines.counts import Counts
 from tagmill.pipelines.output.rows import document_rows, reject_rows, sentence_rows
@@ -32,6 +34,7 @@ class Batcher:
         self._tallies: list[Counts] = []
         self._rejects: list[tuple[str, Reject]] = []
         self._size = 0
+        self._started: deque[tuple[pa.RecordBatch, Iterator[Sentences], list[Counts]]] = deque()
 
     def add(self, input_file: str, item: Item, tally: Counts) -> bool:
         """Take a record, and tell whether it completed a batch. Its rows are counted in `tally`."""
@@ -49,6 +52,8 @@ class Batcher:
 
     def finish(self) -> None:
         self._write_batch()
+        while self._started:
+            self._write_sentences(*self._started.popleft())
         for writer in self._writers.values():
             writer.flush()
 
@@ -67,13 +72,22 @@ class Batcher:
         documents = document_rows(self._documents)
         self._writers["documents"].write(documents)
         self._watch.lap("write")
+        batches = self._annotator.annotate([d.text for _, d in self._documents], self._watch)
+        self._started.append((documents, batches, self._tallies))
+        # A GPU keeps one batch to work on while the last is written and the next is read.
+        if len(self._started) > self._annotator.works_ahead:
+            self._write_sentences(*self._started.popleft())
+
+    def _write_sentences(
+        self, documents: pa.RecordBatch, batches: Iterator[Sentences], tallies: list[Counts]
+    ) -> None:
         sentences, tokens = np.zeros((2, len(documents)), np.int64)
-        for batch in self._annotator.annotate([d.text for _, d in self._documents], self._watch):
+        for batch in batches:
             self._writers["sentences"].write(sentence_rows(batch, documents))
             np.add.at(sentences, batch.texts, 1)
             np.add.at(tokens, batch.texts, batch.lengths)
             self._watch.lap("write")
-        for tally, count, length in zip(self._tallies, sentences.tolist(), tokens.tolist(), strict=True):
+        for tally, count, length in zip(tallies, sentences.tolist(), tokens.tolist(), strict=True):
             tally.written += 1
             tally.sentences += count
             tally.tokens += length

@@ -32,6 +32,17 @@ class Counts:
             tally, key = self.warnings, item.message
         tally[key] = tally.get(key, 0) + 1
 
+    def counters(self) -> dict[str, int]:
+        """Return flat counts, for an engine's own displays."""
+        sums = {"skipped": sum(self.skipped.values()), "rejected": sum(self.rejected.values())}
+        return {
+            "read": self.read,
+            "written": self.written,
+            **sums,
+            "sentences": self.sentences,
+            "tokens": self.tokens,
+        }
+
 
 def total(parts: Iterable[Counts]) -> Counts:
     result, names = Counts(), [f.name for f in fields(Counts)]

@@ -1,8 +1,9 @@
 """Compare the inputs with the folder's commits, and cut what is missing into shards."""
 
+from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence, Set
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from tagmill.model.errors import InputError, cause_of
@@ -11,7 +12,7 @@ from tagmill.pipelines.shards import Job, Piece, Shard, shard_of
 from tagmill.pipelines.sources.detect import UNKNOWN_FORMAT, detect
 from tagmill.pipelines.sources.inputs import Inputs
 from tagmill.pipelines.sources.layout import DamagedFileError, Layout, NotACorpusError
-from tagmill.pipelines.storage import store_for
+from tagmill.pipelines.storage import each_of, store_for
 from tagmill.pipelines.storage.store import StoredFile
 
 _MIN_SHARD_BYTES, _MAX_SHARD_BYTES = 1 << 20, 64 << 20
@@ -25,6 +26,8 @@ class Plan:
     shards: list[Shard] = field(default_factory=list)
     done: list[Commit] = field(default_factory=list)  # commits of these inputs that stay
     trims: list[tuple[Commit, set[str]]] = field(default_factory=list)  # with the inputs to keep
+    pruned: list[str] = field(default_factory=list)
+    changed: set[str] = field(default_factory=set)  # inputs whose rows are superseded
     skipped_files: Counter[str] = field(default_factory=Counter)
     warnings: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
@@ -37,16 +40,17 @@ def make_plan(
     workers: int,
     shard_bytes: int | None,
     overwrite: bool,
+    deleted: Set[str] = frozenset(),
 ) -> Plan:
-    """Plan without changing anything. Rows of inputs that this run does not name are kept."""
-    plan = Plan(skipped_files=inputs.skipped.copy())
+    """Plan without changing anything. Rows of inputs that are not named stay, unless `deleted`."""
+    plan = Plan(skipped_files=inputs.skipped.copy(), pruned=sorted(deleted))
     stale = _sort_commits(job, inputs, commits, plan, overwrite)
     gaps = list(_gaps(inputs.files.values(), plan.done))
-    layouts = _layouts(job, inputs, dict.fromkeys(file for file, _, _ in gaps), plan)
+    layouts = _layouts(job, inputs, list(dict.fromkeys(file.name for file, _, _ in gaps)), plan)
     if not (layouts or plan.done or plan.failures):
         reasons = ", ".join(f"{count} {reason}" for reason, count in plan.skipped_files.items())
         raise InputError(f"No corpus among the inputs (skipped: {reasons or 'all'}).")
-    _check_origins(inputs, layouts, commits)
+    _check_origins(inputs, layouts, commits, deleted)
 
     replaced: dict[str, tuple[str, ...]] = defaultdict(tuple)
     for commit in stale:
@@ -77,30 +81,45 @@ def _sort_commits(
     job: Job, inputs: Inputs, commits: Sequence[Commit], plan: Plan, overwrite: bool
 ) -> list[Commit]:
     """Add the commits that stay or must be trimmed to the plan, and return those to replace."""
-    stale = []
+    stale, deleted, covered = [], set(plan.pruned), defaultdict[str, list[tuple[int, int]]](list)
     for commit in commits:
         named = [piece for piece in commit.pieces if piece.input in inputs.files]
         others = {
             p.input for p in commit.pieces if p.input not in inputs.files and not _is_superseded(p, inputs)
-        }
+        } - deleted
+        must_trim = commit.trimming or any(piece.input in deleted for piece in commit.pieces)
         if not named:
-            if commit.trimming or not others:
+            if must_trim or not others:
                 plan.trims.append((commit, others))
         elif commit.settings == job.settings and all(_is_current(piece, inputs) for piece in named):
-            plan.done.append(commit)
-            if commit.trimming:
-                plan.trims.append((commit, {piece.input for piece in commit.pieces}))
+            # Only a dead run's worker, stalled all through the next run, could leave an overlap.
+            fresh = [piece for piece in named if _cover(covered[piece.input], piece.start, piece.stop)]
+            if fresh:
+                plan.done.append(replace(commit, pieces=fresh))
+            if must_trim or len(fresh) < len(named):
+                kept = {piece.input for piece in commit.pieces} - inputs.files.keys() - deleted
+                plan.trims.append((commit, kept | {piece.input for piece in fresh}))
         else:
+            plan.changed.update(piece.input for piece in named)
             if (dropped := [task for task in commit.tasks if task not in job.tasks]) and not overwrite:
                 raise InputError(
                     f"{job.output} holds {', '.join(dropped)}, which this run would drop. "
                     "Use another --output, or --overwrite."
                 )
-            if others or commit.trimming:
+            if others or must_trim:
                 plan.trims.append((commit, others))
             else:
                 stale.append(commit)
     return stale
+
+
+def _cover(ranges: list[tuple[int, int]], start: int, stop: int) -> bool:
+    """Add a range to a sorted list, unless it overlaps one there."""
+    place = bisect_left(ranges, (start, stop))
+    if any(low < stop and start < high for low, high in ranges[max(place - 1, 0) : place + 1]):
+        return False
+    ranges.insert(place, (start, stop))
+    return True
 
 
 def _is_current(piece: CommittedPiece, inputs: Inputs) -> bool:
@@ -126,32 +145,41 @@ def _gaps(files: Iterable[StoredFile], done: Sequence[Commit]) -> Iterator[Range
                 yield file, start, stop
 
 
-def _layouts(job: Job, inputs: Inputs, files: Iterable[StoredFile], plan: Plan) -> dict[str, Layout]:
+def _layouts(job: Job, inputs: Inputs, names: Sequence[str], plan: Plan) -> dict[str, Layout]:
+    def look(name: str) -> Layout | Exception:
+        try:
+            with store_for(name).open(name) as opened:
+                return detect(name, opened, inputs.files[name].size, job.options, named=name in inputs.named)
+        except (NotACorpusError, DamagedFileError) as error:
+            return error
+        except OSError as error:
+            raise InputError(f"{name}: {cause_of(error)}.") from None
+
     layouts: dict[str, Layout] = {}
     shared: dict[Layout, Layout] = {}
-    for file in files:
-        is_named = file.name in inputs.named
-        try:
-            with store_for(file.name).open(file.name) as opened:
-                layout = detect(file.name, opened, file.size, job.options, named=is_named)
-            layouts[file.name] = shared.setdefault(layout, layout)
-        except NotACorpusError as error:
-            if is_named:
-                raise InputError(f"{file.name}: {error.reason}. {error.advice}".strip()) from None
-            plan.skipped_files[error.reason] += 1
-            if error.reason == UNKNOWN_FORMAT:
-                plan.warnings.append(f"{file.name}: unknown format, skipped")
-        except DamagedFileError as error:
-            plan.failures.append(f"{file.name}: {error}.")
-        except OSError as error:
-            raise InputError(f"{file.name}: {cause_of(error)}.") from None
+    for name, found in zip(names, each_of(look, names), strict=True):
+        if isinstance(found, Layout):
+            layouts[name] = shared.setdefault(found, found)
+        elif not isinstance(found, NotACorpusError):
+            plan.failures.append(f"{name}: {found}.")
+        elif name in inputs.named:
+            raise InputError(f"{name}: {found.reason}. {found.advice}".strip())
+        else:
+            plan.skipped_files[found.reason] += 1
+            if found.reason == UNKNOWN_FORMAT:
+                plan.warnings.append(f"{name}: unknown format, skipped")
     return layouts
 
 
-def _check_origins(inputs: Inputs, layouts: dict[str, Layout], commits: Sequence[Commit]) -> None:
+def _check_origins(
+    inputs: Inputs, layouts: dict[str, Layout], commits: Sequence[Commit], deleted: Set[str]
+) -> None:
     """Refuse to take one corpus in twice: raw and tokenized, or from two tokenized folders."""
     held = (p for c in commits for p in c.pieces if p.input in inputs.files or not _is_superseded(p, inputs))
-    sources = [*((p.input, p.origins) for p in held), *((n, list(x.origins)) for n, x in layouts.items())]
+    sources = [
+        *((p.input, p.origins) for p in held if p.input not in deleted),
+        *((n, list(x.origins)) for n, x in layouts.items()),
+    ]
     route_of: dict[str, str] = {}
     for name, origins in sources:
         route = name.rpartition("/")[0] if origins else name

@@ -2,12 +2,12 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 
+from tagmill.model.devices.choice import Device
 from tagmill.model.errors import InputError
-from tagmill.model.runtime.tagger import PRECISION
 from tagmill.model.selection import ChosenModel
 from tagmill.model.text.tokenizer import TOKENIZER_VERSION
 from tagmill.pipelines.output.schema import SCHEMA_VERSION
@@ -37,6 +37,9 @@ class Job:
     output: str
     options: ReadOptions
     models: tuple[ChosenModel, ...]
+    device: Device = "auto"
+    run: str = ""  # as the folder's lock names it
+    ships_models: bool = False
 
     @property
     def tasks(self) -> list[str]:
@@ -48,14 +51,13 @@ class Job:
         return {
             "reader_version": READER_VERSION,
             "tokenizer_version": TOKENIZER_VERSION,
-            "precision": PRECISION,
             "models": [{"name": m.name, "hash": m.hash, "tasks": m.tasks} for m in self.models],
         }
 
     @cached_property
     def settings(self) -> str:
-        """Identify all that decides the rows, apart from the input."""
-        versions = SCHEMA_VERSION, READER_VERSION, TOKENIZER_VERSION, PRECISION
+        """Identify all that decides the rows, apart from the input and the last digits of a device."""
+        versions = SCHEMA_VERSION, READER_VERSION, TOKENIZER_VERSION
         options = {name: value for name, value in asdict(self.options).items() if value is not None}
         return digest(versions, sorted((m.hash, m.tasks) for m in self.models), options)
 
@@ -89,8 +91,22 @@ def shard_of(pieces: tuple[Piece, ...], settings: str, replaces: tuple[str, ...]
     return Shard(f"{slot}-{identity}", pieces, replaces)
 
 
-def read_piece(piece: Piece, options: ReadOptions) -> Iterator[tuple[Item, Callable[[], int]]]:
-    """Yield each record with a function that tells how far into the file reading has come."""
+def read_pieces(
+    pieces: Sequence[Piece], options: ReadOptions
+) -> Iterator[tuple[int, Item, Callable[[], float]]]:
+    """Yield each record with its piece's number, and a function that tells what share of all is read."""
+    whole, passed = sum(piece.stop - piece.start for piece in pieces), 0
+
+    def share_read() -> float:
+        return (passed + min(position(), piece.stop) - piece.start) / whole
+
+    for number, piece in enumerate(pieces):
+        for item, position in _read_piece(piece, options):  # noqa: B007
+            yield number, item, share_read
+        passed += piece.stop - piece.start
+
+
+def _read_piece(piece: Piece, options: ReadOptions) -> Iterator[tuple[Item, Callable[[], int]]]:
     name, store = piece.file.name, store_for(piece.file.name)
     if store.stat(name) != piece.file:
         raise BadPieceError(f"{name} changed or vanished during the run.")

@@ -4,10 +4,11 @@ import json
 import re
 import uuid
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from tagmill.model.errors import failure_of
 from tagmill.pipelines.shards import Shard
 from tagmill.pipelines.storage import store_for
 
@@ -63,19 +64,31 @@ class WorkFolder:
         """Leave word for the driver, which not every engine can bring a result back to."""
         self.write(f"_tmp/{name}.failed", json.dumps(messages).encode())
 
+    @contextmanager
+    def noting_errors(self, name: str) -> Iterator[None]:
+        """Unlike a failure, an error counts only if no later attempt succeeds."""
+        try:
+            yield
+        except Exception as error:
+            with suppress(OSError):
+                self.write(f"_tmp/{name}.error", failure_of(error).encode(errors="replace"))
+            raise
+
     def failures(
         self, shards: Sequence[Shard], done: Collection[str], errors: Mapping[str, str]
     ) -> list[str]:
         """Return a line for each input that failed, from the workers' notes and the engine's errors."""
-        noted = self.names("_tmp", ".failed")
+        noted, erred = self.names("_tmp", ".failed"), self.names("_tmp", ".error")
         lines = [line for name in sorted(noted) for line in json.loads(self.read(f"_tmp/{name}.failed"))]
         for shard in shards:
             if shard.name not in done and shard.name not in noted:
-                cause = errors.get(shard.name) or "its worker left no result in the output folder"
+                note = f"_tmp/{shard.name}.error"
+                cause = self.read(note).decode() if shard.name in erred else errors.get(shard.name)
+                cause = cause or "its worker left no result in the output folder"
                 more = f" and {len(shard.pieces) - 1} more" if len(shard.pieces) > 1 else ""
                 lines.append(f"{shard.pieces[0].file.name}{more}: {cause}.")
         return list(dict.fromkeys(lines))
 
     def clear_temporary(self) -> None:
-        for name in self.names("_tmp", "", rf"[0-9a-f]{{32}}\.tmp|{_HASHES}\.failed"):
+        for name in self.names("_tmp", "", rf"[0-9a-f]{{32}}\.tmp|{_HASHES}\.(?:failed|error)"):
             self.delete(f"_tmp/{name}")

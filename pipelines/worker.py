@@ -3,57 +3,77 @@
 import threading
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from tagmill.model.annotator import Annotator
+from tagmill.model.devices.choice import choose_backend
+from tagmill.model.runtime.taggers import Backend
+from tagmill.model.selection import ChosenModel
 from tagmill.model.stopwatch import Stopwatch
 from tagmill.pipelines.batching import Batcher
-from tagmill.pipelines.counts import Counts
+from tagmill.pipelines.counts import Counts, total
+from tagmill.pipelines.engines.engine import Station
 from tagmill.pipelines.output.commit import Commit, CommittedPiece
 from tagmill.pipelines.output.folder import OutputFolder
+from tagmill.pipelines.output.lock import check_held
 from tagmill.pipelines.output.schema import TABLES
-from tagmill.pipelines.shards import BadPieceError, Job, Piece, Report, Shard, read_piece
+from tagmill.pipelines.shards import BadPieceError, Job, Piece, Shard, read_pieces
+from tagmill.pipelines.shipping import unpacked
 
 _loading = threading.Lock()
-_annotator = lru_cache(maxsize=1)(Annotator)
 
 
-def process_shard(job: Job, shard: Shard, report: Report | None = None) -> None:
+def process_shard(job: Job, shard: Shard, station: Station) -> dict[str, int]:
     """Leave a commit, a note of the inputs that are damaged, or both. Running twice is harmless.
 
-    Any other failure is raised, so that the engine may try again.
+    Any other failure is noted and raised, so that the engine may try again.
     """
     folder = OutputFolder(job.output)
+    check_held(job.output, job.run)
+    with folder.noting_errors(shard.name):
+        commit = folder.commit(shard.name) or _commit_what_is_sound(job, shard, folder, station)
+    return total(piece.counts for piece in commit.pieces).counters() if commit else {}
+
+
+def _commit_what_is_sound(job: Job, shard: Shard, folder: OutputFolder, station: Station) -> Commit | None:
     try:
-        _write_and_commit(job, shard, shard.pieces, folder, report)
+        return _write_and_commit(job, shard, shard.pieces, folder, station)
     except BadPieceError as error:
         # One bad file must not hold back the rest of its group.
         faults = [str(error)] if len(shard.pieces) == 1 else [_fault(job, p) for p in shard.pieces]
         if not any(faults):
             raise
-        folder.note_failures(shard.name, [fault for fault in faults if fault])
-        if sound := [piece for piece, fault in zip(shard.pieces, faults, strict=True) if not fault]:
-            _write_and_commit(job, shard, sound, folder, report)
+    folder.note_failures(shard.name, [fault for fault in faults if fault])
+    sound = [piece for piece, fault in zip(shard.pieces, faults, strict=True) if not fault]
+    return _write_and_commit(job, shard, sound, folder, station) if sound else None
+
+
+@lru_cache(maxsize=1)
+def _annotator(models: tuple[ChosenModel, ...], backend: Backend, shipped_to: str | None) -> Annotator:
+    if shipped_to is None:
+        return Annotator(models, backend)
+    with unpacked(models, OutputFolder(shipped_to)) as local:
+        return Annotator(local, backend)
 
 
 def _write_and_commit(
-    job: Job, shard: Shard, pieces: Sequence[Piece], folder: OutputFolder, report: Report | None
-) -> None:
+    job: Job, shard: Shard, pieces: Sequence[Piece], folder: OutputFolder, station: Station
+) -> Commit:
     watch = Stopwatch()
     with _loading:
-        annotator = _annotator(job.models)
+        backend = choose_backend(job.device if job.models else "cpu", station.gpu, station.worker)
+        annotator = _annotator(job.models, backend, job.output if job.ships_models else None)
     watch.lap("load")
     inputs = [name for piece in pieces for name in piece.layout.origins or [piece.file.name]]
+    stamp = {**job.stamp, "precision": backend.precision, "inputs": inputs}
     with ExitStack() as stack:
         files = {table: stack.enter_context(folder.staged()) for table in TABLES}
-        with closing(Batcher(files, {**job.stamp, "inputs": inputs}, annotator, watch)) as batcher:
-            counts, passed = [Counts() for _ in pieces], 0
-            for piece, tally in zip(pieces, counts, strict=True):
-                for item, position in read_piece(piece, job.options):
-                    tally.count_read(item)
-                    if batcher.add(piece.file.name, item, tally) and report:
-                        report(shard.name, (passed + min(position(), piece.stop) - piece.start) / shard.size)
-                passed += piece.stop - piece.start
+        with closing(Batcher(files, stamp, annotator, watch)) as batcher:
+            counts = [Counts() for _ in pieces]
+            for number, item, share_read in read_pieces(pieces, job.options):
+                counts[number].count_read(item)
+                if batcher.add(pieces[number].file.name, item, counts[number]) and station.report:
+                    station.report(shard.name, share_read())
             batcher.finish()
         committed = [
             CommittedPiece(
@@ -74,13 +94,15 @@ def _write_and_commit(
             tasks=job.tasks,
             pieces=committed,
             seconds=dict(watch.seconds),
+            device=f"{backend.device}, {backend.precision}",
         )
-        folder.publish(commit, files, shard.replaces)
+        folder.publish(commit, files, shard.replaces, partial(check_held, job.output, job.run))
+    return commit
 
 
 def _fault(job: Job, piece: Piece) -> str:
     try:
-        for _ in read_piece(piece, job.options):
+        for _ in read_pieces([piece], job.options):
             pass
     except BadPieceError as error:
         return str(error)

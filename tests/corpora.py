@@ -1,7 +1,9 @@
 """Small corpora, and ways to run tagmill on them and read the result."""
 
 import json
+import signal
 import subprocess
+import time
 from itertools import pairwise
 from pathlib import Path
 from xml.sax.saxutils import escape
@@ -81,6 +83,10 @@ def run_job(inputs, output, tasks=None, models=(), workers=1, reading=None, **op
     return run([str(name) for name in inputs], job, LocalEngine(workers), RunOptions(**options))
 
 
+def summaries(output):
+    return [json.loads(file.read_text()) for file in sorted(Path(output, "_runs").iterdir())]
+
+
 def rows(output, table):
     """Read a table as users do, by its glob, in a fixed order."""
     found = [row for file in Path(output, table).glob("*.parquet") for row in pq.read_table(file).to_pylist()]
@@ -89,6 +95,15 @@ def rows(output, table):
 
 def ids(output):
     return sorted(int(row["doc_id"]) for row in rows(output, "documents"))
+
+
+def kill_after(command, is_time):
+    with subprocess.Popen(list(map(str, command)), stderr=subprocess.PIPE) as process:
+        while process.poll() is None and not is_time():
+            time.sleep(0.01)
+        process.kill()
+        process.communicate()  # The pipe closes once the workers have gone too.
+    assert process.returncode == -signal.SIGKILL
 
 
 def tagmill(*arguments, **options):

@@ -12,10 +12,11 @@ needs_java = pytest.mark.skipif(
 )
 
 
-def spark_command(script, master):
-    return ["spark-submit", "--master", master, "--conf", "spark.ui.enabled=false", JOBS / script]
+def spark_command(script, master, settings=()):
+    options = [part for setting in ("ui.enabled=false", *settings) for part in ("--conf", f"spark.{setting}")]
+    return ["spark-submit", "--master", master, *options, JOBS / script]
 
 
-def spark_submit(script, *arguments, master="local[2]"):
-    command = [*spark_command(script, master), *map(str, arguments)]
+def spark_submit(script, *arguments, master="local[2]", settings=()):
+    command = [*spark_command(script, master, settings), *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, check=False)

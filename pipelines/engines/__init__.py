@@ -11,8 +11,14 @@ from tagmill.pipelines.engines.engine import Engine
 _PACKAGES = {"spark": "pyspark", "beam": "apache_beam"}
 
 
-def make_engine(name: str | None, workers: int | None, pipeline_options: Sequence[str] = ()) -> Engine:
-    """Choose an engine. Under `spark-submit`, the default is Spark."""
+def make_engine(
+    name: str | None,
+    workers: int | None,
+    pipeline_options: Sequence[str] = (),
+    device: str = "cpu",
+    places: Sequence[str] = (),
+) -> Engine:
+    """Choose an engine. Under `spark-submit`, the default is Spark. `places` are the inputs and output."""
     name = name or ("spark" if "PYSPARK_GATEWAY_PORT" in os.environ else "local")
     if pipeline_options and name != "beam":
         raise InputError(f"No such option: {pipeline_options[0]}. See --help.")
@@ -21,10 +27,10 @@ def make_engine(name: str | None, workers: int | None, pipeline_options: Sequenc
     if name == "beam":
         logging.disable(logging.WARNING)  # Beam warns of each optional library that it lacks.
         try:
-            from tagmill.pipelines.engines.beam import BeamEngine
+            from tagmill.pipelines.engines.beam import beam_engine
         finally:
             logging.disable(logging.NOTSET)
-        return BeamEngine(workers, pipeline_options)
+        return beam_engine(workers, pipeline_options, device, places)
     if name == "spark":
         from tagmill.pipelines.engines.spark import SparkEngine
 

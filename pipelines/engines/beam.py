@@ -1,47 +1,61 @@
 """One Beam element a shard, on any runner."""
 
 import logging
-from collections.abc import Sequence
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import pairwise
+from pathlib import Path
+from typing import Any
 
 import apache_beam as beam
+from apache_beam.metrics import Metrics, MetricsFilter
 from apache_beam.options.pipeline_options import PipelineOptions
 
-from tagmill.model.errors import InputError, cause_of
-from tagmill.pipelines.engines.engine import Unit, Work
+from tagmill.model.errors import InputError, TagmillError, cause_of
+from tagmill.pipelines.engines import dataflow
+from tagmill.pipelines.engines.engine import Station, Unit, Work, attempt
 from tagmill.pipelines.engines.local import LocalEngine, usable_cores
+from tagmill.pipelines.engines.packaging import build_wheel
 from tagmill.pipelines.shards import Report
 
 _PLANNED_WORKERS = 32
+_NAMESPACE = "tagmill"
+_LOCAL_RUNNERS = ("direct", "fnapi", "prism")
 
 
 class BeamEngine:
     name = "beam"
 
-    def __init__(self, workers: int | None, arguments: Sequence[str]) -> None:
-        self._arguments, self._asked_for = list(arguments), workers
-        given = _checked_options(arguments)
-        self._is_local = given.get("runner") is None
-        self.workers = workers or (usable_cores() if self._is_local else _PLANNED_WORKERS)
+    def __init__(
+        self, workers: int | None, arguments: Sequence[str], device: str, places: Sequence[str]
+    ) -> None:
+        """`places` are the job's inputs and output."""
+        self._arguments, self._asked_for, self.counters = list(arguments), workers, Counter[str]()
+        self._given = given = checked_options(arguments)
+        runner = str(given.get("runner", "fnapi")).lower()
+        self.is_remote = not any(name in runner for name in _LOCAL_RUNNERS)
+        self.workers = workers or (_PLANNED_WORKERS if self.is_remote else usable_cores())
+        self._accelerator = dataflow.accelerator(given, device)
+        self._extras = ["s3"] * any(place.startswith("s3://") for place in places)
+        if "dataflow" in runner:
+            self._arguments += dataflow.more_options(given, self._accelerator, places)
 
     def run(self, work: Work[Unit], units: Sequence[Unit], report: Report) -> dict[str, str]:
-        arguments = self._arguments
-        if self._is_local:
-            # Beam's own default downloads a runner. Kernels release the GIL, so threads do well.
-            workers = min(self.workers, len(units))
-            defaults = ["--runner=FnApiRunner", "--direct_running_mode=multi_threading"]
-            arguments = [*defaults, f"--direct_num_workers={workers}", *arguments]
         try:
-            with beam.Pipeline(options=PipelineOptions(arguments)) as pipeline:
-                _ = (
-                    pipeline
-                    | "Shards" >> beam.Create(units, reshuffle=False)
-                    | "Spread" >> beam.Reshuffle()  # Or one worker would take them all.
-                    | "Process" >> beam.Map(work)
-                )
+            with self._pipeline(len(units)) as pipeline:
+                self._process(pipeline, work, units)
+                result = pipeline.run()
+                _wait(result)
+        except TagmillError:
+            raise
         except Exception as error:  # Each runner fails with exceptions of its own.
-            cause = str(error).strip().rpartition("\n")[2] or cause_of(error)
-            return dict.fromkeys((unit.name for unit in units), f"Beam failed ({cause})")
+            return dict.fromkeys((unit.name for unit in units), _failure(error))
+        with suppress(Exception):  # Not every runner keeps metrics.
+            for counter in result.metrics().query(MetricsFilter().with_namespace(_NAMESPACE))["counters"]:
+                self.counters[counter.key.metric.name] += counter.result
         return {}
 
     def trainer(self) -> LocalEngine:
@@ -51,17 +65,99 @@ class BeamEngine:
     def close(self) -> None:
         pass
 
+    @contextmanager
+    def _pipeline(self, units: int) -> Iterator[Any]:
+        arguments = self._arguments
+        if "runner" not in self._given:
+            # Beam's own default downloads a runner. Kernels release the GIL, so threads do well.
+            defaults = ["--runner=FnApiRunner", "--direct_running_mode=multi_threading"]
+            arguments = [*defaults, f"--direct_num_workers={min(self.workers, units)}", *arguments]
+        with tempfile.TemporaryDirectory() as folder:
+            if self.is_remote:
+                # It would warn that a wheel may not suit the workers. Ours is pure Python.
+                logging.getLogger("apache_beam.runners.portability.stager").setLevel(logging.ERROR)
+                wheel = build_wheel(Path(folder), self._extras, with_torch=self._accelerator is not None)
+                arguments = [*arguments, f"--extra_package={wheel}"]
+            try:
+                pipeline = beam.Pipeline(options=PipelineOptions(arguments))
+            except ValueError as error:
+                raise InputError(f"Beam: {' '.join(str(error).split())}") from None
+            yield pipeline
 
-def _checked_options(arguments: Sequence[str]) -> dict[str, object]:
+    def _process(self, pipeline: Any, work: Work[Unit], units: Sequence[Unit]) -> Any:
+        has_gpu = self._accelerator is not None and self.is_remote
+        process = beam.Map(partial(_attempt, work, Station(gpu=0 if has_gpu else None)))
+        if self._accelerator:
+            process = process.with_resource_hints(accelerator=self._accelerator)
+        return (
+            pipeline
+            | "Shards" >> beam.Create(units, reshuffle=False)
+            | "Spread" >> beam.Reshuffle()  # Or one worker would take them all.
+            | "Process" >> process
+        )
+
+
+class BeamTemplate(BeamEngine):
+    """With `--template_location`, as a Flex Template's launcher gives it, or Beam's `--dry_run`."""
+
+    @property
+    def will_run(self) -> bool:
+        return not self._given.get("dry_run")
+
+    def describe(self, work: Work[Unit], units: Sequence[Unit], finish: Callable[[], object]) -> None:
+        with self._pipeline(max(len(units), 1)) as pipeline:
+            every_shard = self._process(pipeline, work, units) | "Wait" >> beam.combiners.Count.Globally()
+            _ = every_shard | "Finish" >> beam.Map(partial(_finish, finish))
+            try:
+                pipeline.run()
+            except Exception as error:
+                raise TagmillError(f"{_failure(error)}.") from None
+
+
+def beam_engine(
+    workers: int | None, arguments: Sequence[str], device: str, places: Sequence[str]
+) -> BeamEngine:
+    given = checked_options(arguments)
+    kind = BeamTemplate if given.get("template_location") or given.get("dry_run") else BeamEngine
+    return kind(workers, arguments, device, places)
+
+
+def checked_options(arguments: Sequence[str]) -> dict[str, Any]:
     """Beam only warns of an option that it does not know, such as a misspelling of one of ours."""
     logging.getLogger("apache_beam.options.pipeline_options").setLevel(logging.ERROR)
     known = PipelineOptions([]).get_all_options()
-    given: dict[str, object] = PipelineOptions(list(arguments)).get_all_options(
+    given: dict[str, Any] = PipelineOptions(list(arguments)).get_all_options(
         drop_default=True, retain_unknown_options=True
     )
     if unknown := [name for name in given if name not in known]:
         raise InputError(f"No such option in tagmill or Beam: --{unknown[0]}. See --help.")
     for flag, value in pairwise(arguments):
-        if not value.startswith("-") and isinstance(known.get(flag.removeprefix("--")), bool):
+        is_switch = isinstance(known.get(flag.removeprefix("--")), bool) and flag != "--dry_run"
+        if is_switch and not value.startswith("-"):
             raise InputError(f"{flag} takes no value. If {value} is an input, put it first.")
     return given
+
+
+def _attempt(work: Work[Unit], station: Station, unit: Unit) -> str:
+    error, counters = attempt(work, unit, station)
+    for name, count in {**counters, "failed_shards": int(bool(error))}.items():
+        Metrics.counter(_NAMESPACE, name).inc(count)
+    return error
+
+
+def _finish(finish: Callable[[], object], _: int) -> None:
+    finish()
+
+
+def _wait(result: Any) -> None:
+    try:
+        result.wait_until_finish()
+    except KeyboardInterrupt:
+        with suppress(Exception):  # A service would go on with the job, and charge for it.
+            result.cancel()
+        raise
+
+
+def _failure(error: Exception) -> str:
+    last_line = str(error).strip().rpartition("\n")[2]
+    return f"Beam failed ({last_line or cause_of(error)})"

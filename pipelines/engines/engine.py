@@ -1,8 +1,11 @@
 """What a job needs of an engine."""
 
-from collections.abc import Callable, Sequence
-from typing import Protocol, TypeVar
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol, TypeVar, runtime_checkable
 
+from tagmill.model.errors import TagmillError, failure_of
 from tagmill.pipelines.shards import Report
 from tagmill.pretrain.seat import Seat
 
@@ -12,19 +15,36 @@ class Named(Protocol):
     def name(self) -> str: ...
 
 
+@dataclass(frozen=True)
+class Station:
+    """Where a unit of work runs."""
+
+    report: Report | None = None
+    gpu: int | None = None  # the one that a scheduler assigned
+    worker: int = 0  # its number on this machine, if that is known
+
+
+class Result(NamedTuple):
+    error: str
+    counters: Mapping[str, int]
+
+
 Unit = TypeVar("Unit", bound=Named)
-_Taken = TypeVar("_Taken", bound=Named, contravariant=True)
-
-
-class Work(Protocol[_Taken]):
-    """Picklable, and harmless to run twice. It leaves its result in the job's folder."""
-
-    def __call__(self, unit: _Taken, report: Report | None = None, /) -> None: ...
+# Picklable, and harmless to run twice. It leaves its result in the job's folder, and returns any counters.
+Work = Callable[[Unit, Station], Mapping[str, int] | None]
 
 
 class Engine(Protocol):
     name: str
     workers: int  # how many to plan for
+
+    @property
+    def counters(self) -> Mapping[str, int]:
+        """Return the units' counters, as the engine has added them up."""
+
+    @property
+    def is_remote(self) -> bool:
+        """Tell whether workers may be on other machines."""
 
     def run(self, work: Work[Unit], units: Sequence[Unit], report: Report) -> dict[str, str]:
         """Try every unit. Return, by name, why any that left no result may have failed."""
@@ -38,3 +58,25 @@ class Engine(Protocol):
 class Trainer(Engine, Protocol):
     def run_together(self, work: Callable[[Seat], None]) -> None:
         """Run one copy on each worker, all at once. Raise TagmillError if any fails."""
+
+
+@runtime_checkable
+class Template(Protocol):
+    """An engine that only describes a job. A service runs it later, with no driver."""
+
+    will_run: bool
+
+    def describe(self, work: Work[Unit], units: Sequence[Unit], finish: Callable[[], object]) -> None: ...
+
+
+def attempt(work: Work[Unit], unit: Unit, station: Station) -> Result:
+    """One unit's failure must not stop the others."""
+    try:
+        counters = work(unit, station)
+    except Exception as error:
+        if not isinstance(error, OSError | MemoryError | TagmillError):  # The fault is ours.
+            logging.getLogger(__name__).exception("%s failed", unit.name)
+        return Result(failure_of(error), {})
+    if station.report:
+        station.report(unit.name, 1.0)
+    return Result("", counters or {})

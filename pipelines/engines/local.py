@@ -1,20 +1,20 @@
 """A pool of processes on this machine."""
 
-import logging
 import multiprocessing
 import os
 import signal
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from multiprocessing.queues import SimpleQueue
 from typing import Any
 
-from tagmill.model.errors import TagmillError, cause_of
-from tagmill.pipelines.engines.engine import Unit, Work
+from tagmill.model.errors import TagmillError
+from tagmill.pipelines.engines.engine import Station, Unit, Work, attempt
 from tagmill.pipelines.shards import Report
 from tagmill.pretrain.seat import Seat
 
@@ -28,23 +28,21 @@ def usable_cores() -> int:
 
 class LocalEngine:
     name = "local"
+    is_remote = False
 
     def __init__(self, workers: int | None) -> None:
-        self.workers = workers or usable_cores()
+        self.workers, self.counters = workers or usable_cores(), dict[str, int]()
 
     def run(self, work: Work[Unit], units: Sequence[Unit], report: Report) -> dict[str, str]:
         if min(self.workers, len(units)) == 1:
-            return {unit.name: _attempt(work, unit, report) for unit in units}
-        errors: dict[str, str] = {}
-        with _pool(min(self.workers, len(units))) as (pool, reports):
-            threading.Thread(target=_relay, args=(reports, report), daemon=True).start()
+            return {unit.name: attempt(work, unit, Station(report)).error for unit in units}
+        waiting, errors, stopped = deque(units), dict[str, str](), threading.Event()
+        with ThreadPoolExecutor(self.workers) as threads:
             try:
-                attempts = {unit.name: pool.submit(_attempt, work, unit, _send) for unit in units}
-                for name, attempt in attempts.items():
-                    errors[name] = attempt.result()
-            except BrokenProcessPool:
-                return {unit.name: errors.get(unit.name, _KILLED) for unit in units}
-            reports.put(None)
+                tend = partial(_tend_worker, work, waiting, errors, report, stopped)
+                list(threads.map(tend, range(min(self.workers, len(units)))))
+            finally:
+                stopped.set()
         return errors
 
     def run_together(self, work: Callable[[Seat], None]) -> None:
@@ -80,16 +78,31 @@ def _pool(workers: int) -> Iterator[tuple[ProcessPoolExecutor, "SimpleQueue[Any]
         pool.shutdown(cancel_futures=True)
 
 
-def _attempt(work: Work[Unit], unit: Unit, report: Report) -> str:
-    try:
-        work(unit, report)
-    except (OSError, MemoryError, TagmillError) as error:
-        return cause_of(error)
-    except Exception as error:  # A fault of ours in one unit must not stop the others.
-        logging.getLogger(__name__).exception("%s failed", unit.name)
-        return f"{type(error).__name__}: {cause_of(error)}"
-    report(unit.name, 1.0)
-    return ""
+def _tend_worker(
+    work: Work[Unit],
+    waiting: deque[Unit],
+    errors: dict[str, str],
+    report: Report,
+    stopped: threading.Event,
+    number: int,
+) -> None:
+    """Feed one process, so that its death costs one unit only. That unit gets a second try in a new one."""
+    while True:
+        with _pool(1) as (pool, reports), suppress(BrokenProcessPool):
+            threading.Thread(target=_relay, args=(reports, report), daemon=True).start()
+            with suppress(IndexError):
+                while not stopped.is_set():
+                    unit = waiting.popleft()
+                    errors[unit.name] = (
+                        pool.submit(attempt, work, unit, Station(_send, None, number)).result().error
+                    )
+            reports.put(None)
+            return
+        if unit.name not in errors:
+            waiting.append(unit)
+        errors[unit.name] = _KILLED
+        if stopped.wait(0.5):  # Ctrl-C reaches the workers too.
+            return
 
 
 def _start_worker(messages: "SimpleQueue[Any]") -> None:

@@ -4,20 +4,27 @@ import os
 import re
 import shutil
 import sys
+import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
 
 from py4j.protocol import Py4JError
-from pyspark import BarrierTaskContext, SparkConf, SparkContext
+from pyspark import Accumulator, AccumulatorParam, BarrierTaskContext, SparkConf, SparkContext, TaskContext
 
 from tagmill.model.errors import InputError, TagmillError
-from tagmill.pipelines.engines.engine import Unit, Work
+from tagmill.pipelines.engines.engine import Station, Unit, Work, attempt
+from tagmill.pipelines.engines.packaging import build_zip
 from tagmill.pipelines.shards import Report
 from tagmill.pretrain.seat import Seat
 
 _PLANNED_WORKERS = 32  # The cluster's size is not known until it is up, which planning does not need.
 _SETTLING_SECONDS, _PATIENCE_SECONDS = 10, 300
+_MOST_ABORTS = 5  # After so many, the fault is the cluster's.
+_LOCAL_MASTER = re.compile(r"local(-cluster)?(\[.*\])?")
 
 
 class SparkEngine:
@@ -28,13 +35,31 @@ class SparkEngine:
         if not (self._is_submitted or os.environ.get("JAVA_HOME") or shutil.which("java")):
             raise InputError("Spark needs Java 17 or later on the PATH. Install it, or use --engine local.")
         self.workers, self._asked_for = workers or _PLANNED_WORKERS, workers
+        self.counters: Mapping[str, int] = {}
+        self._files = tempfile.TemporaryDirectory()
+
+    @property
+    def is_remote(self) -> bool:
+        return not _LOCAL_MASTER.fullmatch(self._master)
 
     def run(self, work: Work[Unit], units: Sequence[Unit], report: Report) -> dict[str, str]:
-        try:
-            self._context.parallelize(units, len(units)).foreach(work)
-        except Py4JError as error:
-            return dict.fromkeys((unit.name for unit in units), _cause(str(error)))
-        return {}
+        context = self._context
+        ended: Accumulator[dict[str, str]] = context.accumulator({}, _Merged())
+        counters: Accumulator[Counter[str]] = context.accumulator(Counter(), _Merged())
+        task = partial(_task, work, self._attempts(), ended, counters)
+        errors: dict[str, str] = {}
+        while units:
+            try:
+                context.parallelize(units, len(units)).foreach(task)
+                break
+            except Py4JError as error:
+                # A task that kills its worker at every attempt aborts the job. Go on without it.
+                culprit = re.search(r"Task (\d+) in stage [\d.]+ failed \d+ times", str(error))
+                blamed = [units[int(culprit[1])]] if culprit and len(errors) < _MOST_ABORTS else units
+                errors |= dict.fromkeys((unit.name for unit in blamed), _cause(str(error)))
+                units = [unit for unit in units if unit.name not in errors and unit.name not in ended.value]
+        self.counters = dict(counters.value)
+        return errors | ended.value
 
     def run_together(self, work: Callable[[Seat], None]) -> None:
         """Run as a barrier stage, whose tasks all start at once."""
@@ -53,17 +78,33 @@ class SparkEngine:
     def close(self) -> None:
         if "_context" in vars(self):
             self._context.stop()
+        self._files.cleanup()
+
+    @cached_property
+    def _master(self) -> str:
+        if not self._is_submitted:
+            return f"local[{self._asked_for or '*'},4]"
+        SparkContext._ensure_initialized()  # Until then SparkConf does not see spark-submit's settings.
+        return SparkConf().get("spark.master", "local")
 
     @cached_property
     def _context(self) -> SparkContext:
-        SparkContext._ensure_initialized()  # Until then SparkConf does not see spark-submit's settings.
+        SparkContext._ensure_initialized()
         conf = SparkConf().setIfMissing("spark.ui.showConsoleProgress", "false")
         if not self._is_submitted:
-            conf.setAppName("tagmill").setMaster(f"local[{self._asked_for or '*'},4]")
-        if conf.get("spark.master", "local").startswith("local"):
+            conf.setAppName("tagmill").setMaster(self._master)
+        if not self.is_remote:
             # Workers would otherwise run whichever python3 is first on the PATH.
             os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-        return SparkContext(conf=conf)
+        context = SparkContext(conf=conf)
+        if self.is_remote:
+            context.addPyFile(str(build_zip(Path(self._files.name, "tagmill.zip"))))
+        return context
+
+    def _attempts(self) -> int:
+        if local := re.fullmatch(r"local(?:\[[\d*]+(?:\s*,\s*(\d+))?\])?", self._master):
+            return int(local[1] or 1)
+        return int(self._context.getConf().get("spark.task.maxFailures", "4"))
 
     def _slots(self) -> int:
         """Wait until executors stop arriving. A barrier stage wider than the cluster would wait for ever."""
@@ -82,13 +123,39 @@ class SparkEngine:
             time.sleep(0.2)
 
 
+class _Merged(AccumulatorParam[Any]):
+    def zero(self, value: Any) -> Any:
+        return type(value)()
+
+    def addInPlace(self, total: Any, more: Any) -> Any:  # noqa: N802
+        total.update(more)  # A dict takes the new items, and a Counter adds them.
+        return total
+
+
+def _task(
+    work: Work[Unit], attempts: int, ended: Accumulator[Any], counters: Accumulator[Any], unit: Unit
+) -> None:
+    task = TaskContext.get()
+    assert task
+    result = attempt(work, unit, Station(gpu=_assigned_gpu(task)))
+    if result.error and task.attemptNumber() + 1 < attempts:
+        raise TagmillError(
+            result.error
+        )  # Another executor may do better. A last failure would abort the job.
+    ended.add({unit.name: result.error})
+    counters.add(Counter({**result.counters, "failed_shards": int(bool(result.error))}))
+
+
+def _assigned_gpu(task: TaskContext) -> int | None:
+    gpus = task.resources().get("gpu")
+    return int(gpus.addresses[0]) if gpus else None
+
+
 def _in_barrier(work: Callable[[Seat], None], _: Iterator[int]) -> Iterator[TagmillError]:
     task = BarrierTaskContext.get()
-    worker, peers, gpus = task.partitionId(), task.getTaskInfos(), task.resources().get("gpu")
+    worker, peers = task.partitionId(), task.getTaskInfos()
     host = peers[worker].address.rpartition(":")[0]
-    seat = Seat(
-        worker, len(peers), host, int(gpus.addresses[0]) if gpus else None, lambda m: task.allGather(m)[0]
-    )
+    seat = Seat(worker, len(peers), host, _assigned_gpu(task), lambda m: task.allGather(m)[0])
     try:
         work(seat)
     except TagmillError as error:  # All workers meet these together, so none is left waiting.

@@ -29,6 +29,7 @@ class Commit:
     tasks: list[str]
     pieces: list[CommittedPiece]
     seconds: dict[str, float]
+    device: str
     trimming: bool = False  # The files may still hold rows of inputs that `pieces` no longer lists.
 
     def encode(self) -> bytes:

@@ -6,13 +6,14 @@ its rows are gone, and one that lacks a file is void.
 """
 
 import json
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tagmill.pipelines.output.commit import Commit, decode_commit
 from tagmill.pipelines.output.schema import TABLES
 from tagmill.pipelines.output.trim import copy_rows_of
+from tagmill.pipelines.storage import each_of
 from tagmill.pipelines.work_folder import WorkFolder
 
 
@@ -24,24 +25,41 @@ class Contents:
 
 class OutputFolder(WorkFolder):
     def contents(self) -> Contents:
-        tables = [self.names(table, ".parquet") for table in TABLES]
-        recorded = self.committed()
+        whole, debris = self.shard_names()
+        # Every record is read: a newer tagmill's files must not be taken for debris.
+        commits = self.commits(sorted(self.committed()))
+        return Contents([commit for commit in commits if commit.name in whole], sorted(debris))
+
+    def shard_names(self) -> tuple[set[str], set[str]]:
+        """Return the names that have a record and every file, and those that have only some."""
+        recorded, tables = self.committed(), [self.names(table, ".parquet") for table in TABLES]
         whole = recorded.intersection(*tables)
-        commits = {commit.name: commit for commit in self.commits(recorded)}
-        return Contents([commits[name] for name in sorted(whole)], sorted(recorded.union(*tables) - whole))
+        return whole, recorded.union(*tables) - whole
 
     def committed(self) -> set[str]:
         return self.names("_commits", ".json")
 
-    def commits(self, names: Iterable[str]) -> Iterator[Commit]:
-        for name in names:
-            yield replace(decode_commit(self.read(_record(name)), f"{self}/{_record(name)}"), name=name)
+    def commit(self, name: str) -> Commit | None:
+        return self.commits([name])[0] if self.exists(_record(name)) else None
 
-    def publish(self, commit: Commit, files: Mapping[str, Path], replaces: Iterable[str]) -> None:
+    def commits(self, names: Sequence[str]) -> list[Commit]:
+        places = [f"{self}/{_record(name)}" for name in names]
+        found = each_of(lambda place: decode_commit(self.read(place.removeprefix(f"{self}/")), place), places)
+        return [replace(commit, name=name) for name, commit in zip(names, found, strict=True)]
+
+    def publish(
+        self,
+        commit: Commit,
+        files: Mapping[str, Path],
+        replaces: Iterable[str],
+        check_lock: Callable[[], None],
+    ) -> None:
         for name in replaces:
             if self.exists(_record(name)):
+                check_lock()
                 self.remove(name)
         for table in TABLES:
+            check_lock()
             self.move_in(files[table], _data(table, commit.name))
         self.write(_record(commit.name), commit.encode())
 

@@ -9,10 +9,10 @@ from functools import partial
 from tagmill.model.errors import TagmillError
 from tagmill.model.typed import parse_as
 from tagmill.pipelines.counts import Counts, total
-from tagmill.pipelines.engines.engine import Engine
+from tagmill.pipelines.engines.engine import Engine, Station
 from tagmill.pipelines.planning import make_plan
 from tagmill.pipelines.progress import progress
-from tagmill.pipelines.shards import BadPieceError, Job, Report, Shard, digest, read_piece
+from tagmill.pipelines.shards import BadPieceError, Job, Report, Shard, digest, read_pieces
 from tagmill.pipelines.sources.inputs import list_inputs
 from tagmill.pipelines.sources.records import Document
 from tagmill.pipelines.work_folder import WorkFolder
@@ -71,11 +71,11 @@ def count_corpus(typed_inputs: Sequence[str], job: Job, engine: Engine, keep: in
     return tally
 
 
-def _count_shard(job: Job, keep: int, shard: Shard, report: Report | None = None) -> None:
+def _count_shard(job: Job, keep: int, shard: Shard, station: Station) -> None:
     folder, records, blocks = WorkFolder(job.output), Counts(), list[str]()
 
     def words() -> Iterator[dict[str, int]]:
-        for texts in _batches(job, shard, records, report):
+        for texts in _batches(job, shard, records, station.report):
             for block in make_blocks(texts):
                 blocks.append(f"{_FOLDER}/{shard.name}.{len(blocks)}.safetensors")
                 folder.write(blocks[-1], block.content)
@@ -83,30 +83,25 @@ def _count_shard(job: Job, keep: int, shard: Shard, report: Report | None = None
                 yield block.counts
 
     try:
-        _write(
-            folder,
-            f"{shard.name}.{keep}",
-            Tally(words=commonest(words(), keep), blocks=blocks, records=records),
-        )
+        tally = Tally(words=commonest(words(), keep), blocks=blocks, records=records)
+        _write(folder, f"{shard.name}.{keep}", tally)
     except BadPieceError as error:
         folder.note_failures(shard.name, [str(error)])
 
 
 def _batches(job: Job, shard: Shard, records: Counts, report: Report | None) -> Iterator[list[str]]:
-    texts, size, passed = list[str](), 0, 0
-    for piece in shard.pieces:
-        for item, position in read_piece(piece, job.options):
-            records.count_read(item)
-            if isinstance(item, Document):
-                records.written += 1
-                texts.append(item.text)
-                size += len(item.text) + 10
-            if size >= _BATCH_CHARACTERS:
-                yield texts
-                texts, size = [], 0
-                if report:
-                    report(shard.name, (passed + min(position(), piece.stop) - piece.start) / shard.size)
-        passed += piece.stop - piece.start
+    texts, size = list[str](), 0
+    for _, item, share_read in read_pieces(shard.pieces, job.options):
+        records.count_read(item)
+        if isinstance(item, Document):
+            records.written += 1
+            texts.append(item.text)
+            size += len(item.text) + 10
+        if size >= _BATCH_CHARACTERS:
+            yield texts
+            texts, size = [], 0
+            if report:
+                report(shard.name, share_read())
     yield texts
 
 

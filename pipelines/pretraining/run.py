@@ -12,12 +12,12 @@ import numpy as np
 
 from tagmill.model.data.vectors import Vectors, encode_vectors
 from tagmill.model.errors import InputError
-from tagmill.model.typed import read_toml
+from tagmill.model.toml_files import read_toml
+from tagmill.pipelines.conclusion import too_many_rejects
 from tagmill.pipelines.engines.engine import Engine
 from tagmill.pipelines.output.lock import exclusive
 from tagmill.pipelines.pretraining.counting import Tally, count_corpus
 from tagmill.pipelines.pretraining.stages import CHECKPOINT, train_stages
-from tagmill.pipelines.run import check_reject_rate
 from tagmill.pipelines.shards import Job, digest
 from tagmill.pipelines.storage import full_name
 from tagmill.pipelines.work_folder import WorkFolder
@@ -54,7 +54,10 @@ def pretrain(typed_inputs: Sequence[str], job: Job, engine: Engine, options: Pre
         _check_same(folder, fixed)
         # Counting more words than are wanted keeps those near the cut exact.
         tally = count_corpus(typed_inputs, job, engine, keep=2 * max(settings.dictionary.words, 100_000))
-        check_reject_rate(tally.records, options.max_reject_rate, "`tagmill tokenize` lists them.")
+        if error := too_many_rejects(
+            tally.records, options.max_reject_rate, "`tagmill tokenize` lists them."
+        ):
+            raise error
         corpus = _corpus(tally, settings, initial)
         fixed["corpus"] = f"{corpus.tokens} tokens, vocabulary {digest(corpus.words)}"
         _check_same(folder, fixed)

@@ -9,9 +9,8 @@ from functools import partial
 from random import Random
 
 from tagmill.model.errors import TagmillError
-from tagmill.pipelines.engines.engine import Trainer
+from tagmill.pipelines.engines.engine import Station, Trainer
 from tagmill.pipelines.progress import polling
-from tagmill.pipelines.shards import Report
 from tagmill.pipelines.work_folder import WorkFolder
 from tagmill.pretrain.breeding import next_generation
 from tagmill.pretrain.corpus.windows import Corpus
@@ -130,12 +129,11 @@ def _train_together(folder: WorkFolder, corpus: Corpus, trial: Trial, device: st
         train_trial(folder, corpus, trial, chosen)
 
 
-def _train_alone(
-    folder: WorkFolder, corpus: Corpus, device: str, trial: Trial, _report: Report | None = None
-) -> None:
+def _train_alone(folder: WorkFolder, corpus: Corpus, device: str, trial: Trial, station: Station) -> None:
     try:
-        # Candidates have no GPU of their own, so they share one only when told to.
-        _train_together(folder, corpus, trial, "cpu" if device == "auto" else device, Seat())
+        # Candidates without a GPU of their own share one only when told to.
+        is_plain = device == "auto" and station.gpu is None
+        _train_together(folder, corpus, trial, "cpu" if is_plain else device, Seat(gpu=station.gpu))
     except DivergedError:
         folder.write(_diverged(trial), b"")
 

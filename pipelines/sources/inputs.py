@@ -19,6 +19,7 @@ class Inputs:
     files: dict[str, StoredFile] = field(default_factory=dict)
     named: set[str] = field(default_factory=set)  # given by name, not found in a folder or by a glob
     folders: set[str] = field(default_factory=set)  # those that hold the files
+    roots: set[str] = field(default_factory=set)  # the starts of names that were listed
     skipped: Counter[str] = field(default_factory=Counter)
 
 
@@ -57,11 +58,13 @@ def _expand(name: str, inputs: Inputs, output: str) -> Iterator[StoredFile | Non
         inputs.named.add(name)
         yield file
     elif files := list(store.walk(name)):
+        inputs.roots.add(f"{name}/")
         yield from _corpus_files(name, files, inputs, output)
     elif wildcard := _WILDCARD.search(name):
         for match in store.glob(name):
             files += [file] if (file := store.stat(match)) else store.walk(match.rstrip("/"))
         typed = name[: wildcard.start()]  # What the user typed is never hidden.
+        inputs.roots.add(typed)
         yield from _corpus_files(typed, list(dict.fromkeys(files)), inputs, output)
 
 

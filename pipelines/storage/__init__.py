@@ -2,14 +2,20 @@
 
 import os
 import re
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 from urllib.parse import unquote, urlsplit
 
 from tagmill.model.errors import InputError, missing_extra
+from tagmill.pipelines.storage.buckets import GcsStore, S3Store
 from tagmill.pipelines.storage.local import LocalStore
 from tagmill.pipelines.storage.store import Store
 
+Answer = TypeVar("Answer")
+_REQUESTS_AT_ONCE = 10  # the size of the clients' connection pools
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
 
 
@@ -27,6 +33,16 @@ def store_for(name: str) -> Store:
     return _store(scheme[1] if scheme else "file", os.getpid())
 
 
+def each_of(function: Callable[[str], Answer], names: Sequence[str]) -> Iterator[Answer]:
+    """Map a function over files. In a bucket, where each is a round trip, several go at once."""
+    if not any("://" in name for name in names):
+        yield from map(function, names)
+        return
+    with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+        for first in range(0, len(names), 1000):
+            yield from pool.map(function, names[first : first + 1000])
+
+
 @cache
 def _store(scheme: str, _process: int) -> Store:
     """Make one store a process: a cloud client's connections do not survive a fork."""
@@ -34,8 +50,6 @@ def _store(scheme: str, _process: int) -> Store:
         return LocalStore()
     if scheme not in ("s3", "gs"):
         raise InputError(f"Cannot use {scheme}:// names. Give a path, or an s3:// or gs:// URL.")
-    from tagmill.pipelines.storage.buckets import GcsStore, S3Store
-
     try:
         return S3Store() if scheme == "s3" else GcsStore()
     except ImportError:

@@ -1,26 +1,25 @@
 """S3 and GCS. Credentials and endpoints come from each cloud's usual environment variables."""
 
-import errno
 import io
 import re
 import shutil
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from tagmill.model.errors import cause_of
+from tagmill.pipelines.storage.retries import status_of, with_retries
 from tagmill.pipelines.storage.store import StoredFile
 
 _BUFFER_BYTES = 1 << 18
 _CHUNK_BYTES = 8 << 20
 
 
-class _BucketStore(ABC):
-    """The `Store` protocol, over the four calls in which the two clouds differ."""
+class BucketStore(ABC):
+    """The `Store` protocol, over the five calls in which the two clouds differ."""
 
     @abstractmethod
     def _head(self, bucket: str, key: str) -> tuple[int, str] | None:
@@ -37,10 +36,12 @@ class _BucketStore(ABC):
     @abstractmethod
     def _delete(self, bucket: str, key: str) -> None: ...
 
+    @abstractmethod
+    def _put_if(self, bucket: str, key: str, content: bytes, version: str | None) -> None: ...
+
     def stat(self, name: str) -> StoredFile | None:
         _, bucket, key = _parts(name)
-        with _as_os_error(name):
-            found = self._head(bucket, key) if key else None
+        found = with_retries(name, lambda: self._head(bucket, key)) if key else None
         return StoredFile(name, *found) if found else None
 
     def walk(self, folder: str) -> Iterator[StoredFile]:
@@ -56,34 +57,41 @@ class _BucketStore(ABC):
         return iter(sorted(found))
 
     def open(self, name: str) -> BinaryIO:
-        with _as_os_error(name):
-            return io.BufferedReader(_Reader(name, self._open(*_parts(name)[1:], "rb")), _BUFFER_BYTES)
+        return io.BufferedReader(_Reader(name, lambda: self._open(*_parts(name)[1:], "rb")), _BUFFER_BYTES)
 
     def staging(self, folder: str) -> Path:
         return Path(tempfile.gettempdir())
 
     def publish(self, staged: Path, name: str) -> None:
-        with staged.open("rb") as file, _as_os_error(name), self._open(*_parts(name)[1:], "wb") as out:
-            shutil.copyfileobj(file, out, _CHUNK_BYTES)
+        def upload() -> None:
+            with staged.open("rb") as file, self._open(*_parts(name)[1:], "wb") as out:
+                shutil.copyfileobj(file, out, _CHUNK_BYTES)
+
+        with_retries(name, upload)
+
+    def swap(self, name: str, content: bytes, version: str | None) -> None:
+        """Write only if the object is still at a version or, for None, absent. Read it to see which."""
+        try:
+            with_retries(name, lambda: self._put_if(*_parts(name)[1:], content, version))
+        except OSError as error:
+            if status_of(error) != 412 and not (version and isinstance(error, FileNotFoundError)):
+                raise
 
     def delete(self, name: str) -> None:
-        with _as_os_error(name):
-            self._delete(*_parts(name)[1:])
+        with_retries(name, lambda: self._delete(*_parts(name)[1:]))
 
     def _starting_with(self, start: str) -> Iterator[StoredFile]:
         scheme, bucket, prefix = _parts(start)
-        with _as_os_error(start):
-            for key, size, version in self._list(bucket, prefix):
-                if not key.endswith("/"):  # a console's marker for a folder
-                    yield StoredFile(f"{scheme}://{bucket}/{key}", size, version)
+        for key, size, version in with_retries(start, lambda: list(self._list(bucket, prefix))):
+            if not key.endswith("/"):  # a console's marker for a folder
+                yield StoredFile(f"{scheme}://{bucket}/{key}", size, version)
 
 
-class S3Store(_BucketStore):
+class S3Store(BucketStore):
     def __init__(self) -> None:
         import boto3
 
-        with _as_os_error("s3://"):
-            self._client = boto3.session.Session().client("s3")
+        self._client = with_retries("s3://", lambda: boto3.session.Session().client("s3"))
 
     def _head(self, bucket: str, key: str) -> tuple[int, str] | None:
         try:
@@ -106,13 +114,16 @@ class S3Store(_BucketStore):
     def _delete(self, bucket: str, key: str) -> None:
         self._client.delete_object(Bucket=bucket, Key=key)
 
+    def _put_if(self, bucket: str, key: str, content: bytes, version: str | None) -> None:
+        condition = {"IfMatch": f'"{version}"'} if version else {"IfNoneMatch": "*"}
+        self._client.put_object(Bucket=bucket, Key=key, Body=content, **condition)
 
-class GcsStore(_BucketStore):
+
+class GcsStore(BucketStore):
     def __init__(self) -> None:
         from google.cloud import storage
 
-        with _as_os_error("gs://"):
-            self._client = storage.Client()
+        self._client = with_retries("gs://", storage.Client)
 
     def _head(self, bucket: str, key: str) -> tuple[int, str] | None:
         blob = self._client.bucket(bucket).get_blob(key)
@@ -133,12 +144,17 @@ class GcsStore(_BucketStore):
         with suppress(NotFound):
             self._client.bucket(bucket).delete_blob(key)
 
+    def _put_if(self, bucket: str, key: str, content: bytes, version: str | None) -> None:
+        generation = int(version.partition(":")[0]) if version else 0
+        self._client.bucket(bucket).blob(key).upload_from_string(content, if_generation_match=generation)
+
 
 class _Reader(io.RawIOBase):
-    """Reports a failing network as a failing disk would, so that it is not taken for damaged data."""
+    """Goes on where it was after a broken connection. If it cannot, it fails as a disk would."""
 
-    def __init__(self, name: str, stream: Any) -> None:
-        self._name, self._stream = name, stream
+    def __init__(self, name: str, open_stream: Callable[[], Any]) -> None:
+        self._name, self._open_stream, self._place = name, open_stream, 0
+        self._stream: Any = None
 
     def readable(self) -> bool:
         return True
@@ -147,21 +163,34 @@ class _Reader(io.RawIOBase):
         return True
 
     def tell(self) -> int:
-        return int(self._stream.tell())
+        return self._place
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        with _as_os_error(self._name):
-            return int(self._stream.seek(offset, whence))
+        self._place = int(self._use(lambda stream: stream.seek(offset, whence)))
+        return self._place
 
     def readinto(self, buffer: Any) -> int:
-        with _as_os_error(self._name):
-            data = self._stream.read(len(buffer))
+        data = self._use(lambda stream: stream.read(len(buffer)))
         buffer[: len(data)] = data
+        self._place += len(data)
         return len(data)
 
     def close(self) -> None:
-        self._stream.close()
+        if self._stream is not None:
+            self._stream.close()
         super().close()
+
+    def _use(self, call: Callable[[Any], Any]) -> Any:
+        def once() -> Any:
+            stream, self._stream = self._stream, None
+            if stream is None:
+                stream = self._open_stream()
+                if self._place:
+                    stream.seek(self._place)
+            answer, self._stream = call(stream), stream
+            return answer
+
+        return with_retries(self._name, once)
 
 
 def _version(blob: Any) -> str:
@@ -181,12 +210,3 @@ def _matches(parts: list[str], steps: list[str]) -> bool:
             return parts == steps
         return fnmatchcase(parts[0], steps[0]) and _matches(parts[1:], steps[1:])
     return any(_matches(parts[skipped:], steps[1:]) for skipped in range(len(parts) + 1))
-
-
-@contextmanager
-def _as_os_error(name: str) -> Iterator[None]:
-    """The clients raise many unrelated types: their own, urllib3's, and those of their auth libraries."""
-    try:
-        yield
-    except Exception as error:
-        raise OSError(errno.EIO, cause_of(error), name) from error

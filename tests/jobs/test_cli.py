@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -27,6 +28,8 @@ ROOT = Path(__file__).parents[2]
         ("annotate news --output out --taks pos --engine beam", "No such option in tagmill or Beam: --taks"),
         ("annotate news --no_auth body --output out --engine beam", "If body is an input, put it first"),
         ("annotate hdfs://name/a --output out", "Cannot use hdfs://"),
+        ("annotate news --output out --device cuda", "--device cuda needs a GPU, but torch sees 0"),
+        ("train absent.toml --output out --device cuda", "--device cuda needs a GPU"),
         ("evaluate absent --task ner", "absent: No such file"),
         ("evaluate chunks --task ner", "none of its labels (NP)"),
         ("train absent.toml --output out", "absent.toml: No such file"),
@@ -41,7 +44,7 @@ def test_a_mistake_gets_one_line_and_status_2(tmp_path, small_model, command, me
     }.items():
         write(tmp_path / name, content)
     write(shutil.copytree(small_model, tmp_path / "damaged") / "weights.safetensors", "x")
-    done = tagmill(*command.split(), cwd=tmp_path)
+    done = tagmill(*command.split(), cwd=tmp_path, env=os.environ | {"CUDA_VISIBLE_DEVICES": ""})
     assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (2, "", 1), done.stderr
     assert message in done.stderr
 

@@ -10,7 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tagmill.model.errors import InputError, TagmillError
-from tagmill.model.folder import BUNDLED_TAGGER, read_manifest
+from tagmill.model.folder import read_manifest
+from tagmill.model.selection import BUNDLED
 from tests.corpora import dump, ids, jsonl, news, page, rows, run_job, write
 
 SPAN = 'STRUCT("label" VARCHAR, "text" VARCHAR, "start" INTEGER, stop INTEGER, token_start INTEGER, token_stop INTEGER, score FLOAT)'
@@ -27,14 +28,14 @@ COLUMNS = {
 
 @pytest.mark.parametrize("table", COLUMNS)
 def test_tables_have_the_declared_schema_and_name_their_model(tmp_path, table):
-    run_job(write(tmp_path / "a", news(2)), tmp_path / "out", ["all"])
+    run_job(write(tmp_path / "a", news(2)), tmp_path / "out", ["pos", "chunk", "ner"])
     (file,) = (tmp_path / "out" / table).iterdir()
     described = ", ".join(f"{row[0]} {row[1]}" for row in duckdb.sql(f"DESCRIBE FROM '{file}'").fetchall())
     assert described.replace('"', "") == COLUMNS[table].replace('"', "")
     stamp = json.loads(pq.read_schema(file).metadata[b"tagmill"])
     assert (stamp["schema_version"], stamp["precision"]) == (1, "int8")
     assert stamp["models"] == [
-        {"name": "tagger", "hash": read_manifest(BUNDLED_TAGGER).hash, "tasks": ["pos", "chunk", "ner"]}
+        {"name": "tagger", "hash": read_manifest(BUNDLED[0]).hash, "tasks": ["pos", "chunk", "ner"]}
     ]
 
 

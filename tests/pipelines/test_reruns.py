@@ -1,17 +1,24 @@
 """A second run into a folder never doubles rows."""
 
+import errno
+import gzip
 import itertools
 import os
+import resource
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tagmill.model.errors import InputError, TagmillError
+from tagmill.pipelines import run as run_module
+from tagmill.pipelines import worker
+from tagmill.pipelines.engines.engine import Station
 from tagmill.pipelines.output.lock import exclusive
 from tagmill.pipelines.storage.local import LocalStore
-from tests.corpora import ids, news, rows, run_job, write
+from tests.corpora import ids, news, rows, run_job, tagmill, write
 
 
 def data_files(output):
@@ -98,11 +105,121 @@ def test_two_runs_cannot_share_a_folder(tmp_path):
         run_job(write(tmp_path / "a", news(1)), tmp_path / "out")
 
 
+def test_a_rerun_with_nothing_to_do_reads_no_weights_and_starts_no_engine(tmp_path, small_model):
+    model, path = shutil.copytree(small_model, tmp_path / "model"), write(tmp_path / "a", news(1))
+    run_job(path, tmp_path / "out", models=[model])
+    (model / "weights.safetensors").unlink()
+    command = ["annotate", path, "--output", tmp_path / "out", "--model", model, "--engine", "spark"]
+    done = tagmill(*command, env=os.environ | {"JAVA_HOME": str(tmp_path / "no java")})
+    assert "0 shard(s) written" in done.stdout, done.stderr
+
+
+@pytest.mark.parametrize("shard_bytes", [60, 9999])
+def test_prune_removes_the_rows_of_deleted_inputs_only(tmp_path, shard_bytes):
+    names = ["in/kept", "in/gone", "in/day/gone", "other/unnamed", "other/gone", "unmounted/a"]
+    files, out = [write(tmp_path / name, news(2, 2 * n)) for n, name in enumerate(names)], tmp_path / "out"
+    run_job(files, out, shard_bytes=shard_bytes)
+    for name in ("in/gone", "in/day/gone", "other/gone", "unmounted/a"):
+        (tmp_path / name).unlink()
+    run_job(tmp_path / "in", out)
+    assert ids(out) == list(range(12))
+    summary = run_job(tmp_path / "in", out, prune=True)
+    assert (summary.inputs_pruned, summary.shards_written, ids(out)) == (3, 0, [0, 1, 6, 7, 10, 11])
+    assert len(rows(out, "sentences")) == 12
+
+    shutil.rmtree(tmp_path / "in")
+    with pytest.raises(InputError, match="no such file"):
+        run_job([tmp_path / "other", tmp_path / "in"], out, prune=True)
+    assert ids(out) == [0, 1, 6, 7, 10, 11]
+
+
+def test_a_dry_run_shows_the_work_and_changes_nothing(tmp_path):
+    def dry_run():
+        return tagmill(
+            "tokenize", tmp_path / "in", "--output", out, "--prune", "--dry-run"
+        ).stdout.splitlines()
+
+    same, changed, gone = (write(tmp_path / "in" / name, news(1)) for name in "abc")
+    out = tmp_path / "out"
+    assert (dry_run()[0], out.exists()) == (f"add\t{same}", False)
+    run_job(tmp_path / "in", out, shard_bytes=60)
+    gone.unlink()
+    write(changed, news(2))
+    new, before = (
+        write(tmp_path / "in/d", news(1)),
+        {file: file.stat().st_mtime_ns for file in out.rglob("*")},
+    )
+    total = "2 shard(s) to write from 0.0 MB of 2 input(s), 1 up to date, 1 input(s) to prune"
+    assert dry_run() == [f"redo\t{changed}", f"add\t{new}", f"prune\t{gone}", total]
+    assert {file: file.stat().st_mtime_ns for file in out.rglob("*")} == before
+
+
+def test_repeated_and_simultaneous_attempts_are_harmless(tmp_path, monkeypatch):
+    def thrice(*arguments):
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(lambda _: worker.process_shard(*arguments), range(3)))
+
+    run_job(write(tmp_path / "a", news(9)), tmp_path / "out", shard_bytes=300)
+    monkeypatch.setattr(run_module, "process_shard", thrice)
+    assert run_job(write(tmp_path / "a", news(20)), tmp_path / "out", shard_bytes=200).counts.written == 20
+    assert ids(tmp_path / "out") == list(range(20))
+
+
+def test_a_worker_that_outlives_its_run_publishes_nothing(tmp_path, monkeypatch):
+    path, out, stalled = write(tmp_path / "a", news(9)), tmp_path / "out", []
+    with monkeypatch.context() as patch, pytest.raises(TagmillError):  # noqa: PT012
+        patch.setattr(run_module, "process_shard", lambda job, shard, _: stalled.append((job, shard)))
+        run_job(path, out, shard_bytes=200)
+    run_job(path, out)
+    job, shard = stalled[0]
+    with pytest.raises(TagmillError, match="lost its lock"):  # It was past its first look at the lock.
+        worker._write_and_commit(job, shard, shard.pieces, worker.OutputFolder(job.output), Station())
+    assert ids(out) == list(range(9))
+
+
+def test_overlapping_commits_are_mended(tmp_path):
+    path, out = write(tmp_path / "a", news(20)), tmp_path / "out"
+    for folder, shard_bytes in ((out, 200), (tmp_path / "other", 330)):
+        run_job(path, folder, shard_bytes=shard_bytes)
+    shutil.copytree(tmp_path / "other", out, dirs_exist_ok=True)
+    assert run_job(path, out).counts.written == 20
+    assert ids(out) == list(range(20))
+
+
+def test_a_full_disk_fails_one_shard_and_a_rerun_finishes(tmp_path):
+    def small_files_only():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
+
+    write(tmp_path / "in/small", news(1, 9000))
+    big = write(tmp_path / "in/big.gz", gzip.compress(news(9000).encode()))
+    command = [
+        "tokenize",
+        tmp_path / "in",
+        "--output",
+        tmp_path / "out",
+        "--workers",
+        1,
+        "--shard-bytes",
+        999,
+    ]
+    done = tagmill(*command, preexec_fn=small_files_only)
+    assert (done.returncode, ids(tmp_path / "out"), list((tmp_path / "out/_tmp").iterdir())) == (
+        1,
+        [9000],
+        [],
+    )
+    assert done.stderr.splitlines()[-1].startswith(f"{big}: ")
+    assert (tagmill(*command).returncode, ids(tmp_path / "out")) == (0, list(range(9001)))
+
+
 class Crash(BaseException):
     pass
 
 
-def test_a_crash_at_any_step_never_doubles_rows_and_a_rerun_ends_clean(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("fault", "prune"), [(Crash(), False), (OSError(errno.ENOSPC, "No space left"), True)]
+)
+def test_a_fault_at_any_step_never_doubles_rows_and_a_rerun_ends_clean(tmp_path, monkeypatch, fault, prune):
     folder, out = tmp_path / "in", tmp_path / "out"
     for name, content in {"big": news(8), "gone": news(1, 20), "small": news(1, 21)}.items():
         write(folder / name, content)
@@ -114,7 +231,7 @@ def test_a_crash_at_any_step_never_doubles_rows_and_a_rerun_ends_clean(tmp_path,
     def crashing(method):
         def step(*arguments):
             if next(steps) == crash_at:
-                raise Crash
+                raise fault
             method(*arguments)
 
         return step
@@ -127,17 +244,18 @@ def test_a_crash_at_any_step_never_doubles_rows_and_a_rerun_ends_clean(tmp_path,
             patch.setattr(LocalStore, "publish", crashing(LocalStore.publish))
             patch.setattr(LocalStore, "delete", crashing(LocalStore.delete))
             try:
-                run_job(folder, out, shard_bytes=300)
+                run_job(folder, out, shard_bytes=300, prune=prune)
                 break
-            except Crash:
+            except (Crash, OSError, TagmillError):
                 pass
         sentences = [(int(row["doc_id"]), row["sentence"]) for row in rows(out, "sentences")]
         assert len(set(sentences)) == len(sentences)
         assert sorted(set(ids(out))) == ids(out)
         assert {number for number, _ in sentences} <= set(ids(out))
         assert (out / "_SUCCESS").exists() == (crash_at == 0)
-        run_job(folder, out, shard_bytes=250)
-        assert (ids(out), len(rows(out, "sentences"))) == ([*range(10), 20, 21, 22], 26)
+        run_job(folder, out, shard_bytes=250, prune=prune)
+        expected = [*range(10), *[20] * (not prune), 21, 22]
+        assert (ids(out), len(rows(out, "sentences"))) == (expected, 2 * len(expected))
     assert crash_at > 25
 
 

@@ -2,15 +2,11 @@
 
 import bz2
 import gzip
-import json
 import os
-import signal
-import subprocess
-import time
 
 import pytest
 
-from tests.corpora import dump, ids, jsonl, news, page, rows, run_job, tagmill, write
+from tests.corpora import dump, ids, jsonl, kill_after, news, page, rows, run_job, summaries, tagmill, write
 from tests.spark import needs_java, spark_submit
 
 
@@ -28,7 +24,11 @@ def corpus(tmp_path_factory):
 def assert_same_as_local(done, engine, corpus, out, tasks):
     assert done.returncode == 0, done.stderr[-3000:]
     assert "34 records read: 33 written, 0 skipped, 1 rejected" in done.stdout
-    (summary,) = (json.loads(file.read_text()) for file in (out / "_runs").iterdir())
+    (summary,) = summaries(out)
+    assert summary["devices"] == {"cpu, int8": 4}
+    if engine != "local":
+        expected = {"read": 34, "written": 33, "rejected": 1, "tokens": summary["counts"]["tokens"]}
+        assert summary["engine_counters"].items() >= expected.items()
     assert (summary["engine"], summary["shards_written"], (out / "_SUCCESS").exists()) == (engine, 4, True)
     run_job(corpus, out.with_name("local"), tasks, shard_bytes=700)
     for table in ("documents", "sentences", "rejects"):
@@ -44,6 +44,7 @@ def test_engines_give_the_same_rows(corpus, tmp_path, engine, command, tasks):
     done = tagmill(
         command,
         corpus,
+        *(["--tasks", "all"] if tasks else []),
         "--output",
         tmp_path / "out",
         "--shard-bytes",
@@ -61,16 +62,20 @@ def test_engines_give_the_same_rows(corpus, tmp_path, engine, command, tasks):
     ("script", "tasks", "master"),
     [
         ("annotate.py", ["all"], "local[2]"),
-        ("tokenize_corpus.py", None, "local[2]"),
+        pytest.param("tokenize_corpus.py", None, "local[2]", marks=pytest.mark.slow),
         pytest.param("annotate.py", ["all"], "local-cluster[2,1,1024]", marks=pytest.mark.slow),
     ],
 )
 def test_spark_submit_gives_the_same_rows(corpus, tmp_path, script, tasks, master):
-    done = spark_submit(script, corpus, "--output", tmp_path / "out", "--shard-bytes", 700, master=master)
+    every = ["--tasks", "all"] if tasks else []
+    done = spark_submit(
+        script, corpus, *every, "--output", tmp_path / "out", "--shard-bytes", 700, master=master
+    )
     assert_same_as_local(done, "spark", corpus, tmp_path / "out", tasks)
 
 
 @needs_java
+@pytest.mark.slow
 def test_spark_reads_the_output(corpus, tmp_path):
     run_job(corpus, tmp_path / "out", ["all"])
     script = f"""
@@ -83,15 +88,18 @@ print("found", *joined.selectExpr("entities.text", "year(published)").first())
     assert "found ['Lima', 'Peru'] 2020" in spark_submit(write(tmp_path / "query.py", script)).stdout
 
 
+@pytest.mark.slow
 def test_beam_takes_pipeline_options(corpus, tmp_path):
     options = ["--runner=FnApiRunner", "--direct_running_mode", "multi_processing", "--direct_num_workers=2"]
     done = tagmill(
         "annotate", corpus, *options, "--output", tmp_path / "out", "--shard-bytes", 700, "--engine", "beam"
     )
-    assert_same_as_local(done, "beam", corpus, tmp_path / "out", ["all"])
+    assert_same_as_local(done, "beam", corpus, tmp_path / "out", ["pos", "chunk", "ner"])
 
 
-@pytest.mark.parametrize("engine", ["local", "beam", pytest.param("spark", marks=needs_java)])
+@pytest.mark.parametrize(
+    "engine", ["local", "beam", pytest.param("spark", marks=[needs_java, pytest.mark.slow])]
+)
 def test_a_damaged_file_fails_the_run_and_spares_the_rest(tmp_path, engine):
     write(tmp_path / "in/cut.gz", gzip.compress(news(20_000, 2).encode())[:-99])
     write(tmp_path / "in/good", news(2))
@@ -118,11 +126,7 @@ def test_a_damaged_file_fails_the_run_and_spares_the_rest(tmp_path, engine):
 def test_a_killed_run_is_finished_by_the_same_command(tmp_path):
     path, out = write(tmp_path / "a", news(60_000)), tmp_path / "out"
     command = ["tokenize", str(path), "--output", str(out), "--workers", "2", "--shard-bytes", "50000"]
-    with subprocess.Popen(["tagmill", *command], stderr=subprocess.PIPE) as run:
-        while run.poll() is None and not any(out.glob("_commits/*")):
-            time.sleep(0.01)
-        run.kill()
-        run.communicate()  # The pipe closes once the workers have gone too.
-    assert (run.returncode, (out / "_SUCCESS").exists()) == (-signal.SIGKILL, False)
+    kill_after(["tagmill", *command], lambda: any(out.glob("_commits/*")))
+    assert not (out / "_SUCCESS").exists()
     assert tagmill(*command).returncode == 0
     assert ids(out) == list(range(60_000))

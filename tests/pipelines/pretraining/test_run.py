@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 
 from tagmill.model.errors import InputError, TagmillError
-from tagmill.model.typed import read_toml
+from tagmill.model.toml_files import read_toml
 from tagmill.pipelines.engines.local import LocalEngine
+from tagmill.pipelines.pretraining.counting import count_corpus
 from tagmill.pipelines.pretraining.run import PretrainOptions, pretrain
 from tagmill.pipelines.shards import Job
 from tagmill.pipelines.sources.layout import ReadOptions
@@ -50,6 +51,18 @@ def test_months_find_months_even_with_fewer_shards_than_workers(corpus, tmp_path
     word, rank, *neighbors = neighbor_table(tmp_path / "lm", ["January"]).splitlines()
     assert (word, int(rank)) == ("january", exported(tmp_path / "lm").key_to_index["january"] - 1)
     assert (set(neighbors[:5]), len(neighbors)) == (OTHER_MONTHS, 10)
+
+
+def test_the_held_out_text_does_not_depend_on_the_number_of_workers(tmp_path):
+    def blocks(workers):
+        job, engine = Job(str(tmp_path / str(workers)), ReadOptions(), ()), LocalEngine(1)
+        engine.workers = workers
+        engine.run = LocalEngine(1).run
+        return count_corpus([str(corpus)], job, engine, keep=100).blocks
+
+    corpus = write(tmp_path / "corpus", prose(3000) * 25)
+    assert len(blocks(1)) > 1
+    assert blocks(1) == blocks(2)
 
 
 def test_tokenized_input_gives_the_vectors_of_the_raw_text(corpus, tmp_path):

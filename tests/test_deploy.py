@@ -1,0 +1,46 @@
+import json
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+from tests.corpora import ids, news, write
+
+DEPLOY = Path(__file__).parents[1] / "deploy"
+
+
+def test_the_cron_line_is_silent_unless_the_run_fails(tmp_path):
+    (command,) = re.findall(r"^[\d* ]{9,} (.*)", (DEPLOY / "crontab").read_text(), re.MULTILINE)
+    assert "%" not in command  # cron takes it for a line break.
+    corpus, tables = tmp_path / "the corpus", tmp_path / "the tables"
+    environment = {
+        "TAGMILL": shutil.which("tagmill"),
+        "CORPUS": corpus,
+        "TABLES": tables,
+        "PATH": "/usr/bin:/bin",
+    }
+
+    def night():
+        return subprocess.run(
+            ["sh", "-c", command], env=environment, capture_output=True, text=True, check=False
+        )
+
+    failed = night()
+    assert (failed.returncode, "no such file" in failed.stdout) == (1, True)
+    write(corpus / "a", news(2))
+    done = night()
+    assert (done.returncode, done.stdout + done.stderr, ids(tables)) == (0, "", [0, 1])
+
+
+def test_the_schedule_sends_the_parameters_that_the_template_declares(tmp_path):
+    write(tmp_path / "gcloud", f'#!/bin/sh\nprintf "%s\\n" "$@" >> {tmp_path}/calls\n').chmod(0o755)
+    settings = dict.fromkeys(["PROJECT", "REGION", "IMAGE", "TEMPLATE", "ACCOUNT"], "x")
+    settings |= {"CORPUS": 'gs://a/"b"', "TABLES": "gs://a/c", "PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    subprocess.check_call([DEPLOY / "dataflow/schedule.sh"], env=os.environ | settings)
+    calls = (tmp_path / "calls").read_text().splitlines()
+    sent = json.loads(calls[calls.index("--message-body") + 1])["launchParameter"]["parameters"]
+    assert sent["input"] == settings["CORPUS"]
+    for declared in json.loads(Path(calls[calls.index("--metadata-file") + 1]).read_text())["parameters"]:
+        if declared["name"] in sent or not declared.get("isOptional"):
+            assert all(re.match(pattern, sent[declared["name"]]) for pattern in declared["regexes"])
