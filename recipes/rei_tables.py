@@ -20,6 +20,12 @@ SYSTEMS = {
     "joint": [(91.30, 95.97, 87.63, 86.76, 87.17), (86.14, 80.08, 82.27, 90.14, 86.01),
               (91.62, 88.42, 92.45, 90.98, 91.71), (96.37, 93.30, 96.22, 95.97, 96.09)],
 }  # fmt: skip
+# Recipes of their own: each one's place among the DATA_SETS, and what it is.
+OTHERS = {
+    "errors": (1, "JOINT, `errors.toml`"),
+    "paper-sizes": (2, "JOINT, `paper-sizes.toml`"),
+    "sst-pos-wide": (3, "JOINT, `sst-pos-wide.toml`"),
+}
 # Table 3: F1 on each data set.
 OBJECTIVES = {
     "attn-token": ("+ token", (85.90, 85.41, 91.97, 95.82)),
@@ -59,7 +65,7 @@ def recipes(models: Path) -> list[Path]:
             for share in shares:
                 more = f'objectives.select = "{measure}"\ntasks.{task}.token_share = {share / 100}\n'
                 found.append(compose(f"{d}-{system}-{share}", d, system, more))
-    return [RECIPES / "paper-sizes.toml", *found]
+    return [*(RECIPES / f"{name}.toml" for name in OTHERS), *found]
 
 
 def tables(models: Path, data: Path, docs: Path) -> dict[str, str]:
@@ -80,7 +86,9 @@ def _sentences(models: Path) -> str:
     runs = [
         (DATA_SETS[d], s.upper(), f"{d}-{s}", SYSTEMS[s][n]) for n, d in enumerate(DATA_SETS) for s in SYSTEMS
     ]
-    runs.insert(9, ("SST-neg", "JOINT, the paper's sizes", "paper-sizes", SYSTEMS["joint"][2]))
+    names = list(DATA_SETS.values())
+    runs += [(names[n], system, name, SYSTEMS["joint"][n]) for name, (n, system) in OTHERS.items()]
+    runs.sort(key=lambda run: names.index(run[0]))
     rows = []
     for data_set, system, name, paper in runs:
         test = _figures(models / name)
@@ -107,13 +115,16 @@ def _objectives(models: Path) -> str:
 
 def _errors(models: Path, data: Path) -> str:
     rows = []
-    for name, (file, annotator, *papers) in ERRORS.items():
-        for system, paper in zip(("tokens-only", "joint"), papers, strict=True):
-            ours = evaluate(data / "joint" / file, "error", models / f"fce-{system}-100", annotator=annotator)
+    for name, (file, annotator, alone, joint) in ERRORS.items():
+        runs = (
+            ("Tokens alone", "fce-tokens-only-100", alone),
+            ("JOINT", "fce-joint-100", joint),
+            (OTHERS["errors"][1], "errors", joint),
+        )
+        for system, model, paper in runs:
+            ours = evaluate(data / "joint" / file, "error", models / model, annotator=annotator)
             figures = [ours[f"token_{measure}"] for measure in ("precision", "recall", "f05")]
-            rows.append(
-                [name, "JOINT" if system == "joint" else "Tokens alone", *map(beside, figures, paper)]
-            )
+            rows.append([name, system, *map(beside, figures, paper)])
     return table(["test set", "trained on FCE", "precision", "recall", "F0.5"], rows)
 
 

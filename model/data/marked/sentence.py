@@ -1,6 +1,7 @@
 """What the readers return, and how they understand a label's spelling."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from tagmill.model.config import Task
 from tagmill.model.errors import InputError
 
 Lines = Sequence[tuple[int, str]]
-_YES, _NO = ("1", "1.0", "yes", "y", "true"), ("0", "0.0", "no", "n", "false", "none", "neutral", "o")
+_YES, _NO = ("1", "yes", "y", "true"), ("0", "no", "n", "false", "none", "neutral", "o")
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,10 @@ class Meanings:
         self._known |= {name.lower(): tuple(name == other for other in task.labels) for name in task.labels}
 
     def __call__(self, line: int, value: str, advice: str = "") -> tuple[bool, ...]:
-        if (found := self._known.get(value.strip().lower())) is None:
+        found = self._known.get(value.strip().lower())
+        with suppress(ValueError):  # A spreadsheet may write 1 as 1.0 or 1E+00.
+            found = found or self._known.get(f"{float(value):g}")
+        if found is None:
             cause = f'unknown label "{value:.40}"' if value.strip() else "no label"
             numbers = "1 or 0" if len(self._labels) == 1 else "or none"
             raise InputError(

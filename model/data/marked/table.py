@@ -41,6 +41,7 @@ def read_table(path: Path, lines: Lines, header: Header, task: Task) -> list[Mar
         delimiter=header.separator,
         quoting=csv.QUOTE_NONE if is_bare else csv.QUOTE_MINIMAL,
         skipinitialspace=True,
+        strict=True,
     )
     number = header.line + 1
     try:

@@ -48,7 +48,7 @@ def test_token_columns(tmp_path, content):
 @pytest.mark.parametrize(
     "content",
     [
-        'text,label\n"Café, ""maybe""",1\nNo,0\n',
+        'text,label\n"Café, ""maybe""",1E+00\nNo,0.0\n',
         'My labels\r\n\r\nID;Label;Text\r\n1;TRUE;"Café,\r\n""maybe"""\r\n;;\r\n2;false;No'.encode("cp1252"),
         'sentence\tlabels\nCafé, "maybe"\tHedge\nNo\tnone\n'.encode("utf-16"),
         '\ufeff"text", "label"\r"Café, ""maybe""", yes\rNo, no\r',
@@ -69,6 +69,7 @@ def test_a_table_may_name_several_labels_and_others(tmp_path):
     ("content", "message"),
     [
         ('text,label\n"a\nb",1\nc,maybe', 'line 4: unknown label "maybe"'),
+        ('text,label\n"a,1\nb,0\n"c",1', "line 2: .* Check its quotes"),
         ("text,label\na,1\nb,", "line 3: no label"),
         ("text,label\na,1\n  ,0", "line 3: the text is empty"),
         ("text,label\na,1\nb, c,0", "line 3: 3 column"),
