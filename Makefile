@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
 DATA ?= $(TAGMILL_DATA)
+SIDE_BY_SIDE := --numprocesses 2 --dist loadfile
 VECTORS := build/vectors
 WIKIPEDIA = "$(DATA)/pretrain-text/wikipedia*"
 NEEDS_DATA = $(if $(DATA),,$(error Set TAGMILL_DATA to the folder of corpora: see docs/development.md))
@@ -12,10 +13,10 @@ demo: .venv/.demo
 	@$(BIN)/python docs/demo.py build/demo
 
 test: lint
-	$(BIN)/pytest -m "not slow"
+	$(BIN)/pytest $(SIDE_BY_SIDE) -m "not slow"
 
 test-full: lint .venv/.gcp
-	$(BIN)/pytest
+	$(BIN)/pytest $(SIDE_BY_SIDE)
 
 # mypy and import-linter cannot follow setup.py's mapping, so they read a tree of links.
 lint: .venv/.dev

@@ -17,6 +17,7 @@ os.environ.update(
     AWS_DEFAULT_REGION="us-east-1",
     AWS_ENDPOINT_URL="http://127.0.0.1:9",
     STORAGE_EMULATOR_HOST="http://127.0.0.1:9",
+    OMP_NUM_THREADS="1",  # Tests run side by side, and their tensors are tiny.
     PATH=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
 )
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from torch.nn import ModuleDict
+
 from tagmill.model.config import (
     Config,
     EnsembleConfig,
@@ -165,7 +167,7 @@ class Recipe:
                 _require(name in features, f"{table}.{name}", "needs a width in network.features")
                 is_taken = (
                     name in FEATURES
-                    or hasattr(dict, name)
+                    or hasattr(ModuleDict(), name)
                     or (name in self.gazetteers and name in self.cascade)
                 )
                 _require(

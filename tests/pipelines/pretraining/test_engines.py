@@ -31,6 +31,7 @@ def progress(tmp_path, name="checkpoint"):
 
 
 @needs_java
+@pytest.mark.slow
 def test_the_whole_chain_on_spark(tmp_path):
     texts = [json.loads(line)["text"] for line in prose(3000).splitlines()]
     wiki = write(tmp_path / "wiki.xml", dump(*(page(n, "T", text) for n, text in enumerate(texts))))

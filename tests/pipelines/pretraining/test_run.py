@@ -200,5 +200,7 @@ def test_months_find_months_after_four_epochs_of_three_million_real_words(data, 
     )
     run(corpus, tmp_path / "lm", None, epochs=4)
     months = {"january", *OTHER_MONTHS, "march", "may", "september", "october", "november", "december"}
-    for month in ("january", "june", "october"):
-        assert nearest(tmp_path / "lm", month, 5) <= months
+    vectors = exported(tmp_path / "lm")
+    found = [[word in months for word, _ in vectors.most_similar(m, topn=5)] for m in months - {"may"}]
+    assert all(neighbors[0] for neighbors in found)
+    assert sum(map(sum, found)) >= 0.9 * 5 * len(found)
