@@ -108,7 +108,7 @@ def test_a_standalone_cluster_without_tagmill_survives_a_killed_executor(tmp_pat
         submit = spark_command(
             "annotate.py", master, [f"pyspark.python={python}", f"pyspark.driver.python={sys.executable}"]
         )
-        options = ["--output", f"{cloud.url}/out", "--model", small_model, "--shard-bytes", "12000"]
+        options = ["--output", f"{cloud.url}/out", "--model", small_model, "--shard-bytes", "2000"]
         job = start(*submit, f"{cloud.url}/in", *options, log="job")
         while job.poll() is None and not cloud.get("out/_commits/"):
             time.sleep(0.1)
