@@ -194,6 +194,7 @@ def test_the_papers_recipe_learns(corpus, tmp_path):
     assert nearest(tmp_path / "lm", "january", 1) <= OTHER_MONTHS
 
 
+@pytest.mark.slow
 def test_months_find_months_after_four_epochs_of_three_million_real_words(data, tmp_path):
     corpus = write(
         tmp_path / "wiki", lzma.decompress((data / "pretrain-text/wikipedia-en2021-00.jsonl.xz").read_bytes())
