@@ -14,8 +14,7 @@ from tagmill.model.layers import Given, Labelling, Layer, Tagging, predicates_of
 from tagmill.model.networks.building import load_joint, load_tagger
 from tagmill.model.networks.tagging import Batch, longs
 from tagmill.model.networks.trellis import PathScores, span_probabilities, viterbi
-from tagmill.model.runtime.decoder import Decoder
-from tagmill.model.runtime.tagger import Cascade, frames_of, start_verbs_at_predicates
+from tagmill.model.runtime.tagger import Cascade, decoders_of, frames_of, start_verbs_at_predicates
 from tagmill.model.stopwatch import Stopwatch
 from tagmill.model.text.features import Featurizer
 from tagmill.model.text.spelling import spellings
@@ -28,8 +27,8 @@ class TorchTagger:
     ) -> None:
         self._device, self._tasks, self._cascade, self._inputs = device, tasks, cascade, Inputs(model)
         self._network = load_tagger(model).to(device)
-        tasks = list(dict.fromkeys([*tasks, PREDICATE])) if ROLES in tasks else tasks
-        self.decoders = {t: Decoder.of_head(t, model.manifest.tasks[t], model.weights) for t in tasks}
+        self.decoders = decoders_of(model, tasks)
+        tasks = list(self.decoders)
         # Decoding stays in float32: half precision cannot hold a path's odds.
         self._paths = {
             t: PathScores(*(x.detach().clone() for x in self._network.head(t).path_scores())) for t in tasks

@@ -46,10 +46,10 @@ class Cascade:
 
 class NetworkTagger:
     def __init__(self, model: Model, tasks: Sequence[str], cascade: Cascade) -> None:
-        config, described = model.manifest.network, model.manifest.tasks
+        config = model.manifest.network
         self._tasks, self._cascade, self._inputs = tasks, cascade, Inputs(model)
-        tasks = list(dict.fromkeys([*tasks, PREDICATE])) if ROLES in tasks else tasks
-        self.decoders = {task: Decoder.of_head(task, described[task], model.weights) for task in tasks}
+        self.decoders = decoders_of(model, tasks)
+        tasks = list(self.decoders)
         self._roles = self.decoders.pop(ROLES, None)
         starts = np.cumsum([0, *(decoder.size for decoder in self.decoders.values())]).tolist()
         self._columns = dict(zip(self.decoders, starts, strict=False))
@@ -105,6 +105,12 @@ class NetworkTagger:
             decoder.decode(scores, 0, bounds, tagging)
             watch.lap("decode")
         return tagging
+
+
+def decoders_of(model: Model, tasks: Sequence[str]) -> dict[str, Decoder]:
+    """Return a decoder for each task and, with roles, one for their predicates."""
+    needed = [*tasks, PREDICATE] if ROLES in tasks else tasks
+    return {task: Decoder.of_head(task, model.manifest.tasks[task], model.weights) for task in needed}
 
 
 def start_verbs_at_predicates(scores: Any, views: Views, labels: list[str]) -> None:
