@@ -26,11 +26,16 @@ setup(
         for name, folder in FOLDERS.items()
         for package in [name, *(f"{name}.{inner}" for inner in find_packages(folder))]
     ],
-    package_data={"tagmill": ["py.typed"], "tagmill.model": ["bundled/*/*"]},
+    package_data={
+        "tagmill": ["py.typed"],
+        "tagmill.model": ["bundled/*/*"],
+        "tagmill.pipelines.results": ["templates/*"],
+    },
     entry_points={"console_scripts": ["tagmill = tagmill._cli:main"]},
     install_requires=[
         "backports.zstd>=1.0; python_version < '3.14'",
         "gensim>=4.4",
+        "jinja2>=3.1",
         "matplotlib>=3.8",
         "numba>=0.61",
         "numpy>=2.0",
@@ -45,6 +50,7 @@ setup(
     extras_require={
         "spark": ["pyspark>=4.0"],
         "beam": ["apache-beam>=2.70"],
+        "distil": ["transformers>=5.0"],
         "s3": ["boto3>=1.35"],
         "gcp": ["apache-beam[gcp]>=2.70", "google-cloud-storage>=3.0"],
     },

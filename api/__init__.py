@@ -1,1 +1,68 @@
-"""tagmill turns raw corpora into Parquet tables of linguistic annotations."""
+"""tagmill turns raw corpora into Parquet tables of linguistic annotations.
+
+    >>> annotator = tagmill.load()
+    >>> annotator("Ada Lovelace was born in London.").entities
+
+The names in `__all__` are public, with `tagmill.spark.annotate` and `tagmill.beam.Annotate`. All else is
+private. Each name is imported when it is first used.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tagmill._functions import evaluate, neighbors, report, tag, train
+    from tagmill.model.errors import InputError, TagmillError
+    from tagmill.pipelines.commands import annotate, distil, pretrain_lm, tokenize
+    from tagmill.pipelines.results.annotator import Annotator, load
+    from tagmill.pipelines.results.document import Document, Documents
+    from tagmill.pipelines.results.records import Frame, Sentence, Span, Token
+
+    __version__: str
+
+__all__ = [
+    "Annotator",
+    "Document",
+    "Documents",
+    "Frame",
+    "InputError",
+    "Sentence",
+    "Span",
+    "TagmillError",
+    "Token",
+    "annotate",
+    "distil",
+    "evaluate",
+    "load",
+    "neighbors",
+    "pretrain_lm",
+    "report",
+    "tag",
+    "tokenize",
+    "train",
+]
+
+_HOMES = {
+    "_functions": ["evaluate", "neighbors", "report", "tag", "train"],
+    "model.errors": ["InputError", "TagmillError"],
+    "pipelines.commands": ["annotate", "distil", "pretrain_lm", "tokenize"],
+    "pipelines.results.annotator": ["Annotator", "load"],
+    "pipelines.results.document": ["Document", "Documents"],
+    "pipelines.results.records": ["Frame", "Sentence", "Span", "Token"],
+}
+
+if not TYPE_CHECKING:  # Or a type checker would accept any name.
+
+    def __getattr__(name: str) -> object:
+        if name == "__version__":
+            return import_module("importlib.metadata").version("tagmill")
+        if name in ("spark", "beam"):
+            return import_module(f"tagmill.{name}")
+        for home, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(f"tagmill.{home}"), name)
+        raise AttributeError(f"module 'tagmill' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

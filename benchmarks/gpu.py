@@ -30,7 +30,7 @@ def found_in(rows: list[dict]) -> Iterator[tuple]:
 def compare(device: str, text: str, batches: int) -> bool:
     import torch
 
-    from tagmill.model.annotator import Annotator
+    from tagmill.model.annotator import ArrowAnnotator
     from tagmill.model.devices.backend import torch_backend
     from tagmill.model.runtime.taggers import FAST_PATH
     from tagmill.model.selection import select_models
@@ -39,7 +39,7 @@ def compare(device: str, text: str, batches: int) -> bool:
     print(f"{backend.device}, torch {torch.__version__}, against the fast path on one core")
     for tasks in TASKS:
         answers, rates = [], []
-        for annotator in (Annotator(select_models([], tasks), own) for own in (FAST_PATH, backend)):
+        for annotator in (ArrowAnnotator(select_models([], tasks), own) for own in (FAST_PATH, backend)):
             first = list(annotator.annotate([text]))
             answers.append(set(found_in([row for batch in first for row in batch.rows.to_pylist()])))
             started, waiting = time.perf_counter(), iter(())

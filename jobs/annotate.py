@@ -1,12 +1,13 @@
 """`tagmill annotate`, or `spark-submit jobs/annotate.py`."""
 
-from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Context, Option
 
 from tagmill.jobs import corpus_options as shared
 from tagmill.jobs.command import run_script
+from tagmill.model.arguments import Device
+from tagmill.pipelines import commands
 
 _TASKS = "pos, chunk, ner, srl, hedge, sentiment, or all. Default: the first three, or what --model offers."
 
@@ -15,21 +16,11 @@ def annotate(
     context: Context,
     inputs: shared.Inputs,
     output: shared.Output,
-    model: Annotated[
-        list[Path] | None, Option(metavar="DIR", help="May be repeated. Default: the bundled models.")
-    ] = None,
-    tasks: Annotated[
-        str | None,
-        Option(
-            metavar="LIST",
-            help=_TASKS,
-        ),
-    ] = None,
+    model: shared.Models = None,
+    tasks: Annotated[str | None, Option(metavar="LIST", help=_TASKS)] = None,
     engine: shared.Engine = None,
     workers: shared.Workers = None,
-    device: Annotated[
-        Literal["auto", "cpu", "cuda"], Option(help="auto: a GPU if Spark or Dataflow has assigned one.")
-    ] = "auto",
+    device: Annotated[Device, Option(help="auto: a GPU if Spark or Dataflow has assigned one.")] = "auto",
     format: shared.Format = None,
     id_field: shared.IdField = None,
     title_field: shared.TitleField = None,
@@ -37,16 +28,13 @@ def annotate(
     text_field: shared.TextField = None,
     date_order: shared.DateOrder = None,
     shard_bytes: shared.ShardBytes = None,
-    max_reject_rate: shared.MaxRejectRate = 0.05,
+    max_reject_rate: shared.MaxRejectRate = commands.MAX_REJECT_RATE,
     prune: shared.Prune = False,
     overwrite: shared.Overwrite = False,
     dry_run: shared.DryRun = False,
 ) -> None:
     """Annotate corpora into Parquet tables of documents, sentences and rejects."""
-    from tagmill.model.selection import select_models
-
-    wanted = None if tasks is None else [task.strip().lower() for task in tasks.split(",")]
-    shared.run_corpus_job(context.params, select_models(model or [], wanted))
+    shared.update_tables(commands.annotate, context)
 
 
 if __name__ == "__main__":

@@ -1,33 +1,31 @@
 """The options that the commands over corpora share."""
 
-from collections.abc import Sequence
-from contextlib import closing
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
-if TYPE_CHECKING:
-    from tagmill.model.selection import ChosenModel
-    from tagmill.pipelines.engines.engine import Engine as AnyEngine
-    from tagmill.pipelines.shards import Job
-
-FormatName = Literal[
-    "mediawiki", "reuters21578", "rcv1", "jsonl", "csv", "tsv", "parquet", "text", "paragraphs", "lines"
-]  # fmt: skip
+from tagmill.jobs.results import work_done, work_to_do
+from tagmill.pipelines.commands import EngineName
+from tagmill.pipelines.sources import layout
 
 Inputs = Annotated[list[str], Argument(metavar="INPUT", help="Files, folders, globs, s3:// or gs:// URLs.")]
 Output = Annotated[str, Option("--output", metavar="DIR", help="The folder or URL for the tables.")]
+Models = Annotated[
+    list[Path] | None, Option(metavar="DIR", help="May be repeated. Default: the bundled models.")
+]
 Engine = Annotated[
-    Literal["local", "spark", "beam"] | None,
+    EngineName | None,
     Option(help="Default: local, or spark under spark-submit. beam takes pipeline options too."),
 ]
 Workers = Annotated[int | None, Option(min=1, metavar="N", help="Default: one for each core.")]
-Format = Annotated[FormatName | None, Option("--format", help="Default: detected from content.")]
+Format = Annotated[layout.FormatName | None, Option("--format", help="Default: detected from content.")]
 IdField = Annotated[str | None, Option(metavar="F", help="Default: id, if there is one.")]
 TitleField = Annotated[str | None, Option(metavar="F", help="Default: title, if there is one.")]
 DateField = Annotated[str | None, Option(metavar="F", help="The field that fills `published`.")]
 TextField = Annotated[str | None, Option(metavar="F", help="Default: text.")]
-DateOrder = Annotated[Literal["dmy", "mdy"] | None, Option(help="How to read a date like 01/02/2024.")]
+DateOrder = Annotated[layout.DateOrder | None, Option(help="How to read a date like 01/02/2024.")]
 ShardBytes = Annotated[
     int | None, Option(min=1, metavar="N", help="Default: a worker's share, from 1 to 64 MiB.")
 ]
@@ -39,44 +37,17 @@ Prune = Annotated[bool, Option("--prune", help="Also remove the rows of deleted 
 DryRun = Annotated[bool, Option("--dry-run", help="Show the work to do, and change nothing.")]
 
 
-def prepare(given: dict[str, Any], models: Sequence["ChosenModel"]) -> tuple[list[str], "Job", "AnyEngine"]:
-    """Turn a command's parsed options into its inputs, its job and its engine."""
-    from tagmill.pipelines.engines import make_engine
-    from tagmill.pipelines.shards import Job
-    from tagmill.pipelines.sources.layout import ReadOptions
-    from tagmill.pipelines.storage import full_name
-
-    inputs, pipeline_options = _split_off_options(given["inputs"])
-    reading = ReadOptions(**{name: given.get(name) for name in ReadOptions.__dataclass_fields__})
-    job = Job(full_name(given["output"]), reading, tuple(models), given["device"] if models else "cpu")
-    return (
-        inputs,
-        job,
-        make_engine(given["engine"], given["workers"], pipeline_options, job.device, [*inputs, job.output]),
-    )
-
-
-def run_corpus_job(given: dict[str, Any], models: Sequence["ChosenModel"]) -> None:
+def update_tables(function: Callable[..., dict[str, Any]], context: Context) -> None:
     """Annotate or tokenize, and print the result."""
-    from tagmill.pipelines.reports import work_done, work_to_do
-    from tagmill.pipelines.run import RunOptions, preview, run
-
-    inputs, job, engine = prepare(given, models)
-    options = RunOptions(**{name: given[name] for name in RunOptions.__dataclass_fields__})
-    with closing(engine):
-        if given["dry_run"]:
-            print(work_to_do(preview(inputs, job, engine, options)))
-        elif summary := run(inputs, job, engine, options):
-            print(work_done(summary, given["output"]))
-        else:
-            print("The job is described, and has not run.")
+    given = arguments_of(context)
+    result = function(**given)
+    print(work_to_do(result) if given["dry_run"] else work_done(result, given["output"]))
 
 
-def _split_off_options(arguments: list[str]) -> tuple[list[str], list[str]]:
-    """Part inputs from `--name=value` and `--name value`."""
-    inputs: list[str] = []
-    options: list[str] = []
-    for previous, argument in zip(["", *arguments], arguments, strict=False):
+def arguments_of(context: Context) -> dict[str, Any]:
+    """Return a command's options, with Beam's `--name=value` and `--name value` parted from its inputs."""
+    typed, inputs, options = context.params["inputs"], list[str](), list[str]()
+    for previous, argument in zip(["", *typed], typed, strict=False):
         is_value = previous.startswith("--") and "=" not in previous
         (options if is_value or argument.startswith("-") else inputs).append(argument)
-    return inputs, options
+    return {**context.params, "inputs": inputs, "pipeline_options": options}

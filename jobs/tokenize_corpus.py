@@ -4,6 +4,7 @@ from typer import Context
 
 from tagmill.jobs import corpus_options as shared
 from tagmill.jobs.command import run_script
+from tagmill.pipelines import commands
 
 
 def tokenize(
@@ -19,13 +20,13 @@ def tokenize(
     text_field: shared.TextField = None,
     date_order: shared.DateOrder = None,
     shard_bytes: shared.ShardBytes = None,
-    max_reject_rate: shared.MaxRejectRate = 0.05,
+    max_reject_rate: shared.MaxRejectRate = commands.MAX_REJECT_RATE,
     prune: shared.Prune = False,
     overwrite: shared.Overwrite = False,
     dry_run: shared.DryRun = False,
 ) -> None:
     """Write the same tables as annotate, with tokens only."""
-    shared.run_corpus_job(context.params, models=[])
+    shared.update_tables(commands.tokenize, context)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,12 @@
 """`tagmill train`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Argument, Option
 
 from tagmill.jobs.command import run_script
+from tagmill.model.arguments import Device
 
 
 def train(
@@ -14,7 +15,7 @@ def train(
     data: Annotated[
         Path | None, Option(metavar="DIR", help="Where the labelled files are. Default: beside the recipe.")
     ] = None,
-    device: Annotated[Literal["auto", "cpu", "cuda"], Option(help="auto: a GPU if there is one.")] = "auto",
+    device: Annotated[Device, Option(help="auto: a GPU if there is one.")] = "auto",
 ) -> None:
     """Train a model from a recipe, and print its scores."""
     from tagmill.model.training.train import train as train_model

@@ -28,11 +28,12 @@ class Sentences(NamedTuple):
     lengths: np.ndarray  # how many tokens each row has
 
 
-class Annotator:
+class ArrowAnnotator:
     """Runs the tokenizer and any number of models. Threads may share one."""
 
     def __init__(self, models: Sequence[ChosenModel], backend: Backend = FAST_PATH) -> None:
         self.backend, self._taggers, self._too_many = backend, [], math.inf
+        self.tasks = [task for chosen in models for task in chosen.tasks]
         for chosen in models:
             model = load_model(chosen.folder)
             if model.manifest.hash != chosen.hash:

@@ -57,7 +57,7 @@ def sentence_columns(
     ]
     first, last = tokens.starts[bounds[:-1]], tokens.stops[bounds[1:] - 1]
     text, start, stop = _places(tokens.characters.points, first, last, origins)
-    columns = {"sentence": _array(numbers), "start": start, "stop": stop, "text": text}
+    columns = {"sentence": as_arrow(numbers), "start": start, "stop": stop, "text": text}
     columns["tokens"] = _lists(bounds, pa.StructArray.from_arrays(words, type=TOKEN))
 
     spans = {task: _spans(tokens, origins, t) for task, t in taggings.items() if task != "pos"}
@@ -92,7 +92,7 @@ def _frames(tokens: Tokens, origins: np.ndarray, frames: Frames) -> pa.ListArray
     starts, ends = views.tokens[firsts], views.tokens[lasts]
     sentences = tokens.bounds.searchsorted(starts, "right") - 1
     spans = _span_rows(tokens, origins, sentences, starts, ends, _named(roles.labels, labels), scores)
-    predicates, arguments = (spans.take(_array(np.flatnonzero(which))) for which in (is_verb, ~is_verb))
+    predicates, arguments = (spans.take(as_arrow(np.flatnonzero(which))) for which in (is_verb, ~is_verb))
     rows = [predicates, _lists(firsts[~is_verb].searchsorted(views.bounds), arguments)]
     return _lists(starts[is_verb].searchsorted(tokens.bounds), pa.StructArray.from_arrays(rows, type=FRAME))
 
@@ -101,14 +101,14 @@ def _label_columns(
     tokens: Tokens, origins: np.ndarray, labellings: Sequence[Labelling]
 ) -> dict[str, pa.Array]:
     by_sentence = {
-        name: _array(row) for x in labellings for name, row in zip(x.labels, x.sentences, strict=True)
+        name: as_arrow(row) for x in labellings for name, row in zip(x.labels, x.sentences, strict=True)
     }
     columns = {"labels": _by_name(by_sentence, len(origins))}
     by_token = {
         n: row for x in labellings if x.tokens is not None for n, row in zip(x.labels, x.tokens, strict=True)
     }
     if by_token:
-        lists = {name: _lists(tokens.bounds, _array(row)) for name, row in by_token.items()}
+        lists = {name: _lists(tokens.bounds, as_arrow(row)) for name, row in by_token.items()}
         columns |= {"token_scores": _by_name(lists, len(origins)), "cues": _cues(tokens, origins, by_token)}
     return columns
 
@@ -153,21 +153,21 @@ def _span_rows(
     fields = [
         labels,
         *_places(tokens.characters.points, starts, stops, origins.take(sentences)),
-        *(_array((place - before).astype(np.int32, copy=False)) for place in (firsts, lasts + 1)),
-        pa.nulls(len(firsts), pa.float32()) if scores is None else _array(scores),
+        *(as_arrow((place - before).astype(np.int32, copy=False)) for place in (firsts, lasts + 1)),
+        pa.nulls(len(firsts), pa.float32()) if scores is None else as_arrow(scores),
     ]
     return pa.StructArray.from_arrays(fields, type=SPAN)
 
 
 def _by_name(columns: Mapping[str, pa.Array], sentences: int) -> pa.MapArray:
     sentence, name = np.divmod(np.arange(sentences * len(columns), dtype=np.int32), len(columns))
-    items = pa.concat_arrays(list(columns.values())).take(_array(name * sentences + sentence))
+    items = pa.concat_arrays(list(columns.values())).take(as_arrow(name * sentences + sentence))
     offsets = np.arange(sentences + 1, dtype=np.int32) * len(columns)
-    return pa.MapArray.from_arrays(_array(offsets), _named(list(columns), name), items)
+    return pa.MapArray.from_arrays(as_arrow(offsets), _named(list(columns), name), items)
 
 
 def _places(points: np.ndarray, starts: np.ndarray, stops: np.ndarray, origins: np.ndarray) -> list[pa.Array]:
-    return [slices(points, starts, stops), _array(starts - origins), _array(stops - origins)]
+    return [slices(points, starts, stops), as_arrow(starts - origins), as_arrow(stops - origins)]
 
 
 def _named(names: list[str], numbers: np.ndarray) -> pa.StringArray:
@@ -177,9 +177,9 @@ def _named(names: list[str], numbers: np.ndarray) -> pa.StringArray:
 
 
 def _lists(offsets: np.ndarray, items: pa.Array) -> pa.ListArray:
-    return pa.ListArray.from_arrays(_array(offsets.astype(np.int32, copy=False)), items)
+    return pa.ListArray.from_arrays(as_arrow(offsets.astype(np.int32, copy=False)), items)
 
 
-def _array(values: np.ndarray) -> pa.Array:
+def as_arrow(values: np.ndarray) -> pa.Array:
     """Wrap without `pa.array`, whose first call imports pandas if it is installed."""
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, pa.py_buffer(values)])

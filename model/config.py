@@ -17,7 +17,7 @@ class TaggerConfig:
     def __post_init__(self) -> None:
         if "word" not in self.features:
             raise ValueError('features must include "word"')
-        _check_sizes(self, *self.features.values())
+        _check_sizes(self, *self.features.values(), *getattr(self, "dilations", []))
         if getattr(self, "window", 1) % 2 == 0:
             raise ValueError("window must be odd")
 
@@ -28,11 +28,19 @@ class TaggerConfig:
 
 @dataclass(frozen=True, kw_only=True)
 class WindowConfig(TaggerConfig):
-    """Collobert's window network."""
+    """Collobert's window network. Each of `dilations` adds a narrow convolution, which widens its view."""
 
     kind: Literal["window"] = "window"
     window: int = 5
     hidden: int = 300
+    activation: Literal["hardtanh", "relu6"] = "hardtanh"
+    dilations: list[int] = field(default_factory=list)
+    filters: int = 64
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """Return the range that the activation clips to."""
+        return (-1.0, 1.0) if self.activation == "hardtanh" else (0.0, 6.0)
 
 
 @dataclass(frozen=True, kw_only=True)

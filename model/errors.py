@@ -1,5 +1,8 @@
 """Errors that a user can act on. Each message names the place, the cause and the way out."""
 
+import shlex
+import sys
+
 
 class TagmillError(Exception):
     """The work was attempted and failed."""
@@ -14,7 +17,9 @@ class InputError(TagmillError):
 
 
 def missing_extra(feature: str, extra: str) -> InputError:
-    return InputError(f"{feature} needs an extra. In tagmill's folder, run: pip install '.[{extra}]'")
+    # tagmill is installed in this Python, so pip fetches only what the extra adds.
+    command = shlex.join([sys.executable, "-m", "pip", "install", f"tagmill[{extra}]"])
+    return InputError(f"{feature} needs an extra. Run: {command}")
 
 
 def cause_of(error: BaseException) -> str:

@@ -70,10 +70,10 @@ def views_of(sentence_bounds: np.ndarray, predicates: np.ndarray) -> Views:
     return Views(ranges(firsts, lengths), predicates.repeat(lengths).astype(np.int32), bounds)
 
 
-def window_places(bounds: np.ndarray, window: int) -> np.ndarray:
+def window_places(bounds: np.ndarray, window: int, dilation: int = 1) -> np.ndarray:
     """Return the tokens around each [tokens, window]. Past a sentence's ends stands the number of tokens."""
     lengths = np.diff(bounds)
-    places = np.arange(bounds[-1])[:, None] + np.arange(window) - window // 2
+    places = np.arange(bounds[-1])[:, None] + (np.arange(window) - window // 2) * dilation
     inside = (places >= bounds[:-1].repeat(lengths)[:, None]) & (places < bounds[1:].repeat(lengths)[:, None])
     return np.where(inside, places, bounds[-1])
 

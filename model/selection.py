@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from tagmill.model.arguments import Folders, Tasks, listed
 from tagmill.model.config import JointConfig
 from tagmill.model.errors import InputError
 from tagmill.model.folder import Manifest, read_manifest
@@ -20,6 +21,15 @@ class ChosenModel:
     name: str
     hash: str
     tasks: tuple[str, ...]
+
+
+def choose_models(folders: Folders, tasks: Tasks) -> tuple[ChosenModel, ...]:
+    """Select models by arguments as users give them."""
+    if tasks is not None:
+        tasks = [task.strip().lower() for task in (tasks.split(",") if isinstance(tasks, str) else tasks)]
+        if not tasks:
+            raise InputError("Name at least one task.")
+    return select_models([Path(name).expanduser() for name in listed(folders)], tasks)
 
 
 def select_models(

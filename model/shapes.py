@@ -38,6 +38,9 @@ def weight_shapes(
     shapes |= {f"gazetteers.{name}": (entries,) for name, entries in context.gazetteers.items()}
     if isinstance(config, WindowConfig):
         shapes |= _linear("hidden", config.window * config.width, config.hidden)
+        shapes |= _linear("narrowed", config.hidden, config.filters) if config.dilations else {}
+        for number in range(len(config.dilations)):
+            shapes |= _linear(f"convolutions.{number}", 3 * config.filters, config.filters)
     elif isinstance(config, SentenceConfig):
         shapes |= _convolution(config, tasks)
     else:
@@ -56,7 +59,9 @@ def table_heights(config: TaggerConfig, context: Context, vocabulary_size: int) 
 def head_inputs(config: WindowConfig | SentenceConfig | RecurrentConfig, task: str) -> int:
     if isinstance(config, RecurrentConfig):
         return 2 * (config.role_hidden if task == ROLES else config.hidden)
-    return config.second_hidden if isinstance(config, SentenceConfig) else config.hidden
+    if isinstance(config, SentenceConfig):
+        return config.second_hidden
+    return config.hidden + (config.filters if config.dilations else 0)
 
 
 def _convolution(config: SentenceConfig, tasks: Mapping[str, Task]) -> Shapes:

@@ -8,22 +8,26 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from tagmill.model.annotator import Annotator, Sentences
+from tagmill.model.annotator import ArrowAnnotator, Sentences
 from tagmill.model.stopwatch import Stopwatch
 from tagmill.pipelines.counts import Counts
 from tagmill.pipelines.output.rows import document_rows, reject_rows, sentence_rows
 from tagmill.pipelines.output.writer import TableWriter
 from tagmill.pipelines.sources.records import Document, Item, Reject
 
-_BATCH_CHARACTERS = 600_000  # about one of `Tokens.parts`
-_ROW_CHARACTERS = 100  # What a row weighs beside its strings, so that empty ones fill a batch too.
+BATCH_CHARACTERS = 600_000  # about one of `Tokens.parts`
+ROW_CHARACTERS = 100  # What a row weighs beside its strings, so that empty ones fill a batch too.
 
 
 class Batcher:
     """Fills one shard's three files."""
 
     def __init__(
-        self, files: Mapping[str, Path], stamp: Mapping[str, object], annotator: Annotator, watch: Stopwatch
+        self,
+        files: Mapping[str, Path],
+        stamp: Mapping[str, object],
+        annotator: ArrowAnnotator,
+        watch: Stopwatch,
     ) -> None:
         self._annotator, self._watch, self._open = annotator, watch, ExitStack()
         self._writers = {
@@ -42,11 +46,11 @@ class Batcher:
             self._documents.append((input_file, item))
             self._tallies.append(tally)
             strings = (item.text, item.title or "", *item.topics, *item.metadata, *item.metadata.values())
-            self._size += _ROW_CHARACTERS + sum(map(len, strings))
+            self._size += ROW_CHARACTERS + sum(map(len, strings))
         elif isinstance(item, Reject):
             self._rejects.append((input_file, item))
-            self._size += _ROW_CHARACTERS + len(item.excerpt) + len(item.doc_id or "")
-        if is_full := self._size >= _BATCH_CHARACTERS:
+            self._size += ROW_CHARACTERS + len(item.excerpt) + len(item.doc_id or "")
+        if is_full := self._size >= BATCH_CHARACTERS:
             self._write_batch()
         return is_full
 

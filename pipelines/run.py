@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
+from typing import Any
 
 from tagmill.model.devices.choice import choose_backend
 from tagmill.model.folder import load_model
@@ -31,10 +32,20 @@ class RunOptions:
     prune: bool = False
 
 
-def preview(typed_inputs: Sequence[str], job: Job, engine: Engine, options: RunOptions) -> Plan:
+def preview(typed_inputs: Sequence[str], job: Job, engine: Engine, options: RunOptions) -> dict[str, Any]:
     """Plan a run, and change nothing."""
     inputs = list_inputs(typed_inputs, job.output)
-    return _plan(job, inputs, OutputFolder(job.output).contents(), engine, options)
+    plan = _plan(job, inputs, OutputFolder(job.output).contents(), engine, options)
+    names = sorted({piece.file.name for shard in plan.shards for piece in shard.pieces})
+    return {
+        "add": [name for name in names if name not in plan.changed],
+        "redo": [name for name in names if name in plan.changed],
+        "prune": list(plan.pruned),
+        "fail": plan.failures,
+        "shards": len(plan.shards),
+        "bytes": sum(shard.size for shard in plan.shards),
+        "shards_kept": len(plan.done),
+    }
 
 
 def run(typed_inputs: Sequence[str], job: Job, engine: Engine, options: RunOptions) -> Summary | None:

@@ -6,14 +6,15 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 
-from tagmill.model.devices.choice import Device
+from tagmill.model.arguments import Device
 from tagmill.model.errors import InputError
 from tagmill.model.selection import ChosenModel
 from tagmill.model.text.tokenizer import TOKENIZER_VERSION
+from tagmill.pipelines.counts import Counts
 from tagmill.pipelines.output.schema import SCHEMA_VERSION
 from tagmill.pipelines.sources.layout import DamagedFileError, Layout, ReadOptions
 from tagmill.pipelines.sources.read import read
-from tagmill.pipelines.sources.records import READER_VERSION, Item
+from tagmill.pipelines.sources.records import READER_VERSION, Document, Item
 from tagmill.pipelines.sources.streams.frames import Source
 from tagmill.pipelines.storage import store_for
 from tagmill.pipelines.storage.store import StoredFile
@@ -104,6 +105,25 @@ def read_pieces(
         for item, position in _read_piece(piece, options):  # noqa: B007
             yield number, item, share_read
         passed += piece.stop - piece.start
+
+
+def text_batches(
+    shard: Shard, options: ReadOptions, characters: int, records: Counts, report: Report | None = None
+) -> Iterator[list[str]]:
+    """Yield a shard's texts, about so many characters at a time, and count its records."""
+    texts, size = list[str](), 0
+    for _, item, share_read in read_pieces(shard.pieces, options):
+        records.count_read(item)
+        if isinstance(item, Document):
+            records.written += 1
+            texts.append(item.text)
+            size += len(item.text) + 10
+        if size >= characters:
+            yield texts
+            texts, size = [], 0
+            if report:
+                report(shard.name, share_read())
+    yield texts
 
 
 def _read_piece(piece: Piece, options: ReadOptions) -> Iterator[tuple[Item, Callable[[], int]]]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from functools import lru_cache, partial
 
-from tagmill.model.annotator import Annotator
+from tagmill.model.annotator import ArrowAnnotator
 from tagmill.model.devices.choice import choose_backend
 from tagmill.model.runtime.taggers import Backend
 from tagmill.model.selection import ChosenModel
@@ -18,7 +18,7 @@ from tagmill.pipelines.output.folder import OutputFolder
 from tagmill.pipelines.output.lock import check_held
 from tagmill.pipelines.output.schema import TABLES
 from tagmill.pipelines.shards import BadPieceError, Job, Piece, Shard, read_pieces
-from tagmill.pipelines.shipping import unpacked
+from tagmill.pipelines.shipping import shipped, unpacked
 
 _loading = threading.Lock()
 
@@ -49,11 +49,11 @@ def _commit_what_is_sound(job: Job, shard: Shard, folder: OutputFolder, station:
 
 
 @lru_cache(maxsize=1)
-def _annotator(models: tuple[ChosenModel, ...], backend: Backend, shipped_to: str | None) -> Annotator:
+def _annotator(models: tuple[ChosenModel, ...], backend: Backend, shipped_to: str | None) -> ArrowAnnotator:
     if shipped_to is None:
-        return Annotator(models, backend)
-    with unpacked(models, OutputFolder(shipped_to)) as local:
-        return Annotator(local, backend)
+        return ArrowAnnotator(models, backend)
+    with unpacked(models, partial(shipped, OutputFolder(shipped_to))) as local:
+        return ArrowAnnotator(local, backend)
 
 
 def _write_and_commit(

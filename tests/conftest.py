@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.labelled import write_recipe
 
-# Spark, Beam and the cloud clients reach out by default.
+# Spark, Beam, the cloud clients and transformers reach out by default.
 os.environ.update(
     SPARK_LOCAL_IP="127.0.0.1",
     NO_GCE_CHECK="true",
@@ -17,6 +17,7 @@ os.environ.update(
     AWS_DEFAULT_REGION="us-east-1",
     AWS_ENDPOINT_URL="http://127.0.0.1:9",
     STORAGE_EMULATOR_HOST="http://127.0.0.1:9",
+    HF_HUB_OFFLINE="1",
     OMP_NUM_THREADS="1",  # Tests run side by side, and their tensors are tiny.
     PATH=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
 )

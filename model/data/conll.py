@@ -22,7 +22,12 @@ def read_conll(
 
     By default tags come from XPOS in CoNLL-U. In a column file they come from the second column
     for `pos`, the third for `chunk`, and the last otherwise.
+    A folder stands for its `.conll` files.
     """
+    if path.is_dir():
+        if not (files := sorted(path.glob("*.conll"))):
+            raise InputError(f"{path}: a folder with no .conll file. Name a file, or the output of distil.")
+        return [sentence for file in files for sentence in read_conll(file, task, column, layers)]
     lines = list(numbered_lines(path))
     first = next((line for _, line in lines if line.strip() and line[0] != "#"), "").split("\t")
     is_conllu = len(first) >= _CONLLU_WIDTH and _CONLLU_ID.fullmatch(first[0]) is not None

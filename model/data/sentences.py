@@ -1,7 +1,8 @@
 """A labelled sentence, and what the readers of labelled files share."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 
 Row = tuple[int, list[str]]  # A line's number and its columns.
 SEPARATOR = re.compile(r"[ \t]+")  # A word may hold other kinds of space.
@@ -15,6 +16,9 @@ class LabelledSentence:
     spaces: list[bool]  # whether a space follows each word
     layers: dict[str, list[str]] = field(default_factory=dict)  # the file's tags for other tasks
     frames: list[list[str]] = field(default_factory=list)  # for roles, the tags of each predicate
+
+    def recased(self, case: Callable[[str], str]) -> "LabelledSentence":
+        return replace(self, words=[case(word) for word in self.words])
 
 
 def unescape(word: str) -> str:

@@ -1,5 +1,6 @@
 """A linear layer over bytes: uint8 inputs, int8 weights, exact int32 sums."""
 
+import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ ROWS = 4
 COLUMNS = 64 if DOT_LANES == 16 else 16  # ROWS by COLUMNS sums must fit the registers.
 UNIT = 127.5  # The range of tanh and HardTanh, -1 to 1, becomes the bytes 0 to 255.
 _CACHE_LINE = 64
+_TILE = 32  # rows that use a block of weights while it is in the nearest cache
 
 
 class ByteLinear(NamedTuple):
@@ -28,12 +30,13 @@ class ByteLinear(NamedTuple):
         return len(self.scales)
 
     def apply(self, inputs: np.ndarray, outputs: np.ndarray) -> None:
-        """Fill `outputs` [rows, outputs] from uint8 `inputs` [rows, inputs].
+        """Fill `outputs` [rows, outputs] from the bytes in the first columns of `inputs`.
 
         The number of rows is a multiple of ROWS. Integer outputs are rounded and saturated.
         """
         assert len(inputs) == round_up(len(outputs), ROWS) == len(outputs)
-        assert (inputs.shape[1], outputs.shape[1]) == (self.inputs, self.outputs)
+        assert inputs.shape[1] >= self.inputs
+        assert outputs.shape[1] == self.outputs
         multiply(inputs.astype(UNSIGNED, copy=False).view(np.int32), *self, outputs)
 
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
@@ -55,9 +58,13 @@ class FloatLinear:
         self._linear, self._bias = quantise(weight, np.zeros(len(weight)), zero=128), bias.astype(np.float32)
 
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
-        steps = np.maximum(np.abs(inputs).max(1, keepdims=True), np.float32(1e-20)) / np.float32(127)
-        levels = (inputs / steps + np.float32(128.5)).astype(np.uint8)
-        return self._linear(levels)[:, : len(self._bias)] * steps + self._bias
+        rows, linear = len(inputs), self._linear
+        levels, steps = np.empty((round_up(rows, ROWS), linear.inputs), UNSIGNED), np.empty(rows, np.float32)
+        _to_levels(np.ascontiguousarray(inputs, np.float32), levels, steps)
+        outputs = np.empty((len(levels), linear.outputs), np.float32)
+        multiply(levels.view(np.int32), *linear, outputs)
+        _rescale(outputs, steps, self._bias)
+        return outputs[:rows, : len(self._bias)]
 
 
 def unit_linear(weight: np.ndarray, bias: np.ndarray) -> ByteLinear:
@@ -82,7 +89,7 @@ def round_up(size: int, step: int) -> int:
 
 def aligned(shape: tuple[int, ...], dtype: type) -> np.ndarray:
     """Return zeros that start on a cache line: a vector that straddles two costs two loads."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = math.prod(shape) * np.dtype(dtype).itemsize
     raw = np.zeros(size + _CACHE_LINE, np.uint8)
     skip = -raw.ctypes.data % _CACHE_LINE
     return raw[skip : skip + size].view(dtype).reshape(shape)
@@ -105,22 +112,44 @@ def quantise(weight: np.ndarray, bias: np.ndarray, zero: float) -> ByteLinear:
 
 
 @kernel
+def _to_levels(inputs: np.ndarray, levels: np.ndarray, steps: np.ndarray) -> None:
+    bits, largest = inputs.view(np.int32), steps.view(np.int32)
+    for row in range(len(inputs)):
+        top = np.int32(0)
+        for column in range(inputs.shape[1]):  # Sizes order as their bits do, and this loop vectorises.
+            top = max(top, np.int32(bits[row, column] & 0x7FFFFFFF))
+        largest[row] = top
+        step = steps[row] = max(steps[row], np.float32(1e-20)) / np.float32(127)
+        for column in range(inputs.shape[1]):
+            levels[row, column] = np.int32(inputs[row, column] / step + np.float32(128.5))
+
+
+@kernel
+def _rescale(outputs: np.ndarray, steps: np.ndarray, bias: np.ndarray) -> None:
+    for row in range(len(steps)):
+        step = steps[row]
+        for column in range(len(bias)):
+            outputs[row, column] = outputs[row, column] * step + bias[column]
+
+
+@kernel
 def multiply(
     inputs: np.ndarray, weights: np.ndarray, scales: np.ndarray, biases: np.ndarray, out: np.ndarray
 ) -> None:
-    depth, width = inputs.shape[1], out.shape[1]
-    for row in range(0, len(inputs), ROWS):
+    depth, width = weights.shape[1], out.shape[1]
+    for top in range(0, len(inputs), _TILE):
         for block in range(len(weights)):
-            a = b = c = d = splat(0, COLUMNS)
-            for k in range(depth):
-                w = load(weights, (block * depth + k) * COLUMNS, COLUMNS)
-                a = dot(a, splat(inputs[row, k], COLUMNS), w)
-                b = dot(b, splat(inputs[row + 1, k], COLUMNS), w)
-                c = dot(c, splat(inputs[row + 2, k], COLUMNS), w)
-                d = dot(d, splat(inputs[row + 3, k], COLUMNS), w)
-            column = block * COLUMNS
-            scale, bias = load(scales, column, COLUMNS), load(biases, column, COLUMNS)
-            store(out, row * width + column, to_float(a) * scale + bias)
-            store(out, (row + 1) * width + column, to_float(b) * scale + bias)
-            store(out, (row + 2) * width + column, to_float(c) * scale + bias)
-            store(out, (row + 3) * width + column, to_float(d) * scale + bias)
+            for row in range(top, min(top + _TILE, len(inputs)), ROWS):
+                a = b = c = d = splat(0, COLUMNS)
+                for k in range(depth):
+                    w = load(weights, (block * depth + k) * COLUMNS, COLUMNS)
+                    a = dot(a, splat(inputs[row, k], COLUMNS), w)
+                    b = dot(b, splat(inputs[row + 1, k], COLUMNS), w)
+                    c = dot(c, splat(inputs[row + 2, k], COLUMNS), w)
+                    d = dot(d, splat(inputs[row + 3, k], COLUMNS), w)
+                column = block * COLUMNS
+                scale, bias = load(scales, column, COLUMNS), load(biases, column, COLUMNS)
+                store(out, row * width + column, to_float(a) * scale + bias)
+                store(out, (row + 1) * width + column, to_float(b) * scale + bias)
+                store(out, (row + 2) * width + column, to_float(c) * scale + bias)
+                store(out, (row + 3) * width + column, to_float(d) * scale + bias)

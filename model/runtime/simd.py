@@ -75,6 +75,18 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Codegen:
     return types.none(array, types.intp, vector), emit
 
 
+@intrinsic(prefer_literal=True)
+def copy(_: Any, source: Any, start: Any, target: Any, place: Any, lanes: Any) -> Codegen:
+    """Copy `lanes` bytes into an array of UNSIGNED."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        read = _address(context, builder, source, arguments[0], arguments[1], lanes.literal_value)
+        written = _address(context, builder, target, arguments[2], arguments[3], lanes.literal_value)
+        builder.store(builder.zext(builder.load(read, align=1), written.type.pointee), written, align=1)
+
+    return types.none(source, types.intp, target, types.intp, lanes), emit
+
+
 @intrinsic
 def prefetch(_: Any, array: Any, index: Any) -> Codegen:
     """Start to bring an element's cache line from memory."""

@@ -1,9 +1,11 @@
 """Lookup tables as bytes."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
+from tagmill.model.compiled import kernel
 from tagmill.model.runtime.linear import ROWS, round_up
 
 ZERO = 128
@@ -27,8 +29,21 @@ class ByteTables:
 
 
 def _byte_table(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    values = table.astype(np.float32)
-    steps = np.maximum(np.abs(values).max(0), 1e-20) / 127
-    values /= steps
-    values += ZERO + 0.5
-    return values.astype(np.uint8), steps
+    """NumPy's arithmetic in half precision is slow, so values are looked up by their bits."""
+    bits, halves = np.ascontiguousarray(table, np.float16).view(np.uint16), _halves()
+    steps = np.maximum(halves[(bits & 0x7FFF).max(0)], 1e-20) / 127
+    levels = np.empty(table.shape, np.uint8)
+    _fill_levels(bits, halves, steps, levels)
+    return levels, steps
+
+
+@cache
+def _halves() -> np.ndarray:
+    return np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32)
+
+
+@kernel
+def _fill_levels(bits: np.ndarray, halves: np.ndarray, steps: np.ndarray, levels: np.ndarray) -> None:
+    for row in range(len(bits)):
+        for column in range(len(steps)):
+            levels[row, column] = np.int32(halves[bits[row, column]] / steps[column] + np.float32(ZERO + 0.5))

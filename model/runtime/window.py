@@ -11,15 +11,18 @@ import numpy as np
 
 from tagmill.model.compiled import kernel
 from tagmill.model.config import WindowConfig
-from tagmill.model.runtime.linear import ROWS, UNIT, aligned, layer, quantise, round_up, unit_linear
+from tagmill.model.runtime.convolutions import ConvolutionStack
+from tagmill.model.runtime.linear import ROWS, aligned, layer, quantise, round_up
 from tagmill.model.runtime.scorer import RUN_TOKENS, Run
-from tagmill.model.runtime.simd import load, prefetch, splat, store, to_float
+from tagmill.model.runtime.simd import UNSIGNED, load, maximum, minimum, prefetch, splat, store, to_float
 from tagmill.model.runtime.tables import ZERO, ByteTables
 from tagmill.model.text.tokenizer import sentence_runs
 
 _LANES = 64
 _LOOKAHEAD = 2  # tokens; fetching their rows early hides the wait for memory
-_TABLE_STEPS = 8  # The int16 table resolves an eighth of a hidden unit's byte, and reaches 32 units.
+_TABLE_STEPS = (
+    8  # The int16 table resolves an eighth of a hidden unit's byte, and reaches 16 times its range.
+)
 _SPARE_ROWS = 1  # Decoders read whole vectors, past a task's last tag.
 
 
@@ -36,21 +39,28 @@ class WindowScorer:
         by_position = weight.reshape(config.hidden, config.window, config.width)
         first[:, : config.hidden] = by_position.transpose(1, 0, 2) * self._tables.steps
         biases = np.zeros((config.window, self._hidden), np.float32)
-        biases[0, : config.hidden] = bias + 1
-        unit = UNIT * _TABLE_STEPS
+        low, high = config.limits
+        step = (high - low) / 255
+        biases[0, : config.hidden] = bias - low
+        unit = _TABLE_STEPS / step
         self._first = quantise(first.reshape(-1, config.width) * unit, biases.ravel() * unit, ZERO)
 
         heads, bias = map(
             np.concatenate, zip(*(layer(weights, f"heads.for_{t}") for t in tasks), strict=True)
         )
-        self._heads = unit_linear(np.pad(heads, ((0, 0), (0, self._hidden - config.hidden))), bias)
+        self._stack = ConvolutionStack(config, weights) if config.dilations else None
+        self._width = self._hidden + (self._stack.width if self._stack else 0)
+        spread = np.zeros((len(heads), self._width), np.float32)
+        spread[:, : config.hidden], narrow = np.hsplit(heads, [config.hidden])
+        spread[:, self._hidden : self._hidden + narrow.shape[1]] = narrow
+        self._heads = quantise(spread * step, bias, zero=-low / step)
 
     def runs(self, rows: np.ndarray, row_of_token: np.ndarray, bounds: np.ndarray) -> Iterator[Run]:
         vectors = self._tables(rows)
         table, tabled = self._table(len(vectors)), 0
         runs = list(sentence_runs(bounds, RUN_TOKENS))
         height = round_up(max((int(run[-1] - run[0]) for run in runs), default=0), ROWS)
-        hidden = aligned((height, self._hidden), np.uint8)
+        hidden = aligned((height, self._width), UNSIGNED)
         scores = aligned((height + _SPARE_ROWS, self._heads.outputs), np.float32)
         for bounds in runs:
             words = row_of_token[bounds[0] : bounds[-1]]
@@ -59,6 +69,8 @@ class WindowScorer:
             self._first.apply(vectors[tabled:needed], table[tabled:needed])
             tabled, height = needed, round_up(len(words), ROWS)
             _sum_windows(table, words, bounds - bounds[0], self._window, hidden)
+            if self._stack:
+                self._stack.extend(hidden[:height], bounds - bounds[0])
             self._heads.apply(hidden[:height], scores[:height])
             yield Run(bounds, scores)
 
@@ -75,8 +87,8 @@ class WindowScorer:
 def _sum_windows(
     table: np.ndarray, words: np.ndarray, bounds: np.ndarray, window: int, hidden: np.ndarray
 ) -> None:
-    """Add each token's table rows, one a window position. Saturating to a byte is the HardTanh."""
-    width = hidden.shape[1]
+    """Add each token's table rows, one a window position. Saturating to a byte is the activation."""
+    width, lowest, highest = table.shape[1] // window, splat(0.0, _LANES), splat(255.0, _LANES)
     places = np.empty(window, np.int64)
     for sentence in range(len(bounds) - 1):
         first, last = bounds[sentence], bounds[sentence + 1]
@@ -93,4 +105,5 @@ def _sum_windows(
                     prefetch(table, coming)
                     prefetch(table, coming + _LANES // 2)
                     coming += _LANES
-                store(hidden, token * width + column, to_float(total) * splat(1 / _TABLE_STEPS, _LANES))
+                level = to_float(total) * splat(1 / _TABLE_STEPS, _LANES)
+                store(hidden, token * hidden.shape[1] + column, minimum(maximum(level, lowest), highest))

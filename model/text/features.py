@@ -15,10 +15,11 @@ PADDING, RARE = 0, 1
 RESERVED_ROWS = 2
 
 MAX_AFFIX = 6
-_WORD, _CAPS, _SHAPE, _PREFIX, _SUFFIX = range(5)
+_WORD, _CAPS, _SHAPE, _PREFIX, _SUFFIX, _CASING = range(6)
 FEATURES = {
     "word": (_WORD, 0),
     "caps": (_CAPS, 0),
+    "casing": (_CASING, 0),  # of the word's sentence: mixed, all capitals, or none
     "shape": (_SHAPE, 0),
     **{f"prefix{n}": (_PREFIX, n) for n in range(1, MAX_AFFIX + 1)},
     **{f"suffix{n}": (_SUFFIX, n) for n in range(1, MAX_AFFIX + 1)},
@@ -32,7 +33,9 @@ _SHAPE_RUN = 4  # Tells "1996" from "19", and "Xxxxx" from "Xx".
 
 def table_rows(feature: str, vocabulary_size: int, buckets: int) -> int:
     """Return the height of a feature's lookup table."""
-    return RESERVED_ROWS + {"word": vocabulary_size, "caps": _INNER_UPPER + 1}.get(feature, buckets)
+    return RESERVED_ROWS + {"word": vocabulary_size, "caps": _INNER_UPPER + 1, "casing": 4}.get(
+        feature, buckets
+    )
 
 
 class Featurizer:
@@ -40,23 +43,28 @@ class Featurizer:
 
     def __init__(self, features: Sequence[str], vocabulary: Sequence[str], buckets: int) -> None:
         self._plan = np.array([FEATURES[name] for name in features], np.int64)
-        self._words = word_table(vocabulary, range(RESERVED_ROWS, RESERVED_ROWS + len(vocabulary)))
-        self._buckets = buckets
+        self._words = word_table(vocabulary, RESERVED_ROWS + np.arange(len(vocabulary)))
+        self._buckets, self._reads_casing = buckets, "casing" in features
 
     def __call__(self, tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
         """Return the rows of each distinct word [words, features], and each token's word [tokens].
 
         Word 0 is the padding word.
         """
-        starts, stops, word_of_token = distinct_words(tokens)
+        _, kinds, folded, _ = tokens.characters
+        casings = np.zeros(len(tokens), np.uint8)
+        if self._reads_casing:
+            _find_casings(kinds, tokens.starts, tokens.stops, tokens.bounds, casings)
+        firsts, word_of_token = _first_tokens(tokens, casings)
+        starts, stops = tokens.starts[firsts], tokens.stops[firsts]
         forms, offsets = _normal_forms(tokens, starts, stops)
         rows = np.full((len(starts) + 1, len(self._plan)), PADDING, np.int32)
-        _, kinds, folded, _ = tokens.characters
         scratch = np.empty(int((stops - starts).max(initial=0)), np.int32)
         _fill_rows(
             kinds, folded, starts, stops, forms, offsets,
             self._plan, self._words, self._buckets, scratch, rows[1:],
         )  # fmt: skip
+        rows[1:, self._plan[:, 0] == _CASING] = RESERVED_ROWS + casings[firsts, None]
         return rows, word_of_token
 
 
@@ -78,12 +86,18 @@ def distinct_forms(tokens: Tokens) -> tuple[list[str], np.ndarray]:
 
 def distinct_words(tokens: Tokens) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return where each distinct word first starts and stops, and each token's word, counted from 1."""
+    firsts, word_of_token = _first_tokens(tokens, np.zeros(len(tokens), np.uint8))
+    return tokens.starts[firsts], tokens.stops[firsts], word_of_token
+
+
+def _first_tokens(tokens: Tokens, casings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Tokens count as one word if their spellings and their `casings` agree."""
     slots = np.zeros(2 << len(tokens).bit_length(), np.int32)
     keys = np.empty(len(tokens) + 1, np.int64)
     firsts, word_of_token = np.empty((2, len(tokens)), np.int32)
     points = tokens.characters.points
-    count = _number_words(points, tokens.starts, tokens.stops, slots, keys, firsts, word_of_token)
-    return tokens.starts[firsts[:count]], tokens.stops[firsts[:count]], word_of_token
+    count = _number_words(points, tokens.starts, tokens.stops, casings, slots, keys, firsts, word_of_token)
+    return firsts[:count], word_of_token
 
 
 def _normal_forms(tokens: Tokens, starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -98,6 +112,7 @@ def _number_words(
     points: np.ndarray,
     starts: np.ndarray,
     stops: np.ndarray,
+    casings: np.ndarray,
     slots: np.ndarray,
     keys: np.ndarray,
     firsts: np.ndarray,
@@ -106,7 +121,7 @@ def _number_words(
     """Number the distinct words from 1, and note the first token of each."""
     count = 0
     for token in range(len(starts)):
-        key = hash_points(points, starts[token], stops[token])
+        key = hash_points(points, starts[token], stops[token]) ^ casings[token]
         slot = key & (len(slots) - 1)
         while slots[slot] != 0 and keys[slots[slot]] != key:
             slot = (slot + 1) & (len(slots) - 1)
@@ -117,6 +132,22 @@ def _number_words(
             keys[count] = key
         word_of_token[token] = slots[slot]
     return count
+
+
+@kernel
+def _find_casings(
+    kinds: np.ndarray, starts: np.ndarray, stops: np.ndarray, bounds: np.ndarray, casings: np.ndarray
+) -> None:
+    """Mark each token with 1 if its sentence has no small letter, and 2 more if it has no capital."""
+    for sentence in range(len(bounds) - 1):
+        first, last, lacks = bounds[sentence], bounds[sentence + 1], 3
+        if first < last:
+            for i in range(starts[first], stops[last - 1]):
+                lacks &= 2 if kinds[i] == LOWER else 1 if kinds[i] == UPPER else 3
+                if lacks == 0:
+                    break
+        for token in range(first, last):
+            casings[token] = lacks
 
 
 @kernel
@@ -163,6 +194,8 @@ def _fill_rows(
             if feature == _WORD:
                 row = find(vocabulary, hash_points(forms, low, high))
                 rows[word, column] = RARE if row == MISSING else row
+                continue
+            if feature == _CASING:
                 continue
             if feature == _CAPS:
                 rows[word, column] = RESERVED_ROWS + _caps(kinds, starts[word], stops[word])

@@ -37,7 +37,7 @@ def word_hashes(words: Sequence[str]) -> np.ndarray:
     return hashes
 
 
-def word_table(words: Sequence[str], values: Sequence[int]) -> np.ndarray:
+def word_table(words: Sequence[str], values: Sequence[int] | np.ndarray) -> np.ndarray:
     return hash_table(word_hashes(words), np.asarray(values, np.int64))
 
 

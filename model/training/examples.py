@@ -50,6 +50,8 @@ class TaggedExamples:
     bounds: np.ndarray
     tags: Mapping[str, np.ndarray]
     pair_bounds: np.ndarray | None  # each sentence's share of the roles' tags
+    recased: Sequence[np.ndarray] = ()  # the rows of the same sentences in other cases
+    recase: float = 0.0
 
     def batch(self, sentences: np.ndarray, word_dropout: float, device: torch.device) -> Batch:
         tokens, bounds = chosen(self.bounds, sentences)
@@ -61,8 +63,19 @@ class TaggedExamples:
         if self.word_column is None:
             rows = torch.from_numpy(self.rows[tokens]).to(device)
         else:
-            rows = drop_words(longs(self.rows[tokens], device), self.word_column, word_dropout)
+            rows = drop_words(
+                longs(self._some_recased(tokens, bounds), device), self.word_column, word_dropout
+            )
         return Batch(rows, bounds, {task: longs(own, device) for task, own in tags.items()}, views)
+
+    def _some_recased(self, tokens: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+        rows = self.rows[tokens]
+        if self.recased:
+            draws = torch.rand(len(bounds) - 1).numpy().repeat(np.diff(bounds))
+            for number, other in enumerate(self.recased):
+                taken = draws * len(self.recased) // self.recase == number
+                rows[taken] = other[tokens[taken]]
+        return rows
 
 
 def tagged_examples(

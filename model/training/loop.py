@@ -2,7 +2,9 @@
 
 import copy
 import logging
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
+from itertools import zip_longest
 from statistics import mean
 from typing import Any
 
@@ -25,16 +27,23 @@ def fit(
     dev_scores: Callable[[], dict[str, float]],
     schedule: Schedule,
     device: torch.device,
+    shares: Sequence[float] = (),
 ) -> None:
-    """Train on all sets' batches in random order, and keep the epoch with the best mean dev score."""
+    """Train on all sets' batches in random order, and keep the epoch with the best mean dev score.
+
+    `shares` says how much of each set an epoch takes, by default all.
+    """
     optimizers = make_optimizers(network.to(device), schedule)
     random = np.random.default_rng(schedule.seed)
     size = schedule.batch_sentences
     best_score, best_epoch, best_weights, setbacks = -1.0, 0, network.state_dict(), 0
+    decks = [
+        _deal(data, share, size, random) for data, share in zip_longest(training_sets, shares, fillvalue=1.0)
+    ]
 
     for epoch in range(schedule.epochs):
         network.train()
-        batches = [(data, batch) for data in training_sets for batch in shuffled(data.bounds, size, random)]
+        batches = [batch for deck in decks for batch in next(deck)]
         total = 0.0
         for step, index in enumerate(random.permutation(len(batches))):
             examples, sentences = batches[index]
@@ -60,6 +69,19 @@ def fit(
             break
         setbacks += epoch - best_epoch > 3
     network.load_state_dict(best_weights)
+
+
+def _deal(
+    examples: Any, share: float, size: int, random: np.random.Generator
+) -> Iterator[list[tuple[Examples, np.ndarray]]]:
+    """Yield each epoch's batches. No sentence comes again before all have come."""
+    waiting: list[np.ndarray] = []
+    count = math.ceil(share * math.ceil((len(examples.bounds) - 1) / size))
+    while True:
+        if len(waiting) < count:
+            waiting += shuffled(examples.bounds, size, random)
+        yield [(examples, batch) for batch in waiting[:count]]
+        del waiting[:count]
 
 
 def stored_weights(network: nn.Module) -> dict[str, np.ndarray]:

@@ -40,6 +40,7 @@ class Materials:
     recipe: Recipe
     tagged: dict[str, Corpus[LabelledSentence]]
     marked: dict[str, Corpus[MarkedSentence]]  # for a joint network
+    model_labelled: dict[str, list[LabelledSentence]]  # with every task's tags among their layers
     vectors: Vectors | None
     gazetteers: dict[str, np.ndarray]
     parts: dict[str, "Materials | Model"]  # by the recipe's reference to each
@@ -90,10 +91,18 @@ def gather(
         vectors = _vectors(found("vectors.file", beside / recipe.vectors.file), recipe)
     if isinstance(recipe.network, JointConfig):
         marked = {name: _marked_corpus(name, task, find) for name, task in recipe.tasks.items()}
-        return Materials(path, recipe, {}, marked, vectors, gazetteers, parts, device)
+        return Materials(path, recipe, {}, marked, {}, vectors, gazetteers, parts, device)
     levels = _given_levels(recipe, parts)
     tagged = {name: _tagged_corpus(name, task, find, levels) for name, task in recipe.tasks.items()}
-    return Materials(path, recipe, tagged, {}, vectors, gazetteers, parts, device)
+    taught = {}
+    for name, extra in recipe.model_labelled.items():
+        key = f"model_labelled.{name}.file"
+        if levels:
+            raise InputError(
+                f"{place_of(path, key)}: these sentences have no {levels[0]} for the network to read."
+            )
+        taught[name] = _with_layers(found(key, file_of(path, key).parent / extra.file), extra.tasks)
+    return Materials(path, recipe, tagged, {}, taught, vectors, gazetteers, parts, device)
 
 
 def _check_parts(path: Path, recipe: Recipe, parts: dict[str, "Materials | Model"]) -> None:
@@ -134,7 +143,7 @@ def _vectors(path: Path, recipe: Recipe) -> Vectors:
         else ("features.word", network.features["word"])
     )
     vectors = read_vectors(path)
-    if vectors.table.shape[1] != width:
+    if vectors.table.shape[1] != width and not (recipe.vectors and recipe.vectors.project):
         raise InputError(f"{path}: {vectors.table.shape[1]} dimensions, but network.{key} is {width}.")
     return vectors
 
@@ -154,6 +163,14 @@ def _tagged_corpus(
     if marks_spans(name) and all(tag == OUTSIDE for sentence in train for tag in sentence.tags):
         raise InputError(f"{find(task.train_files[0])}: every {name} tag is O, so there is nothing to learn.")
     return Corpus(train + retokenized(name, train), dev, read(task.test, levels))
+
+
+def _with_layers(path: Path, tasks: Sequence[str]) -> list[LabelledSentence]:
+    columns = [read_conll(path, task, column) for column, task in enumerate(tasks, 2)]
+    return [
+        replace(same[0], layers={task: s.tags for task, s in zip(tasks, same, strict=True)})
+        for same in zip(*columns, strict=True)
+    ]
 
 
 def _marked_corpus(name: str, task: TaskRecipe, find: Finder) -> Corpus[MarkedSentence]:

@@ -72,6 +72,19 @@ class Source:
 @dataclass(frozen=True, kw_only=True)
 class VectorsRecipe(Source):
     words: int | None = None  # Beyond this many, only words of the training data are kept.
+    project: bool = False  # The vectors stay fixed, and a small network learns the word table from them.
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelLabelled(Source):
+    """More training data, with a teacher's tags. It is never held out."""
+
+    tasks: list[str]  # of the columns after the word
+    share: float = 1.0  # Each epoch takes the next this much of it.
+
+    def __post_init__(self) -> None:
+        if not 0 < self.share <= 1:
+            raise BadKeyError("share", "share must be above 0 and at most 1")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,6 +99,7 @@ class Schedule:
     input_dropout: float = 0.3
     hidden_dropout: float = 0.2
     word_dropout: float = 0.05
+    recase: float = 0.0  # This share of a tagger's sentences is put in capitals or in lower case.
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -95,7 +109,7 @@ class Schedule:
         for key in ("weight_decay", "seed"):
             if getattr(self, key) < 0:
                 raise BadKeyError(key, f"{key} must not be negative")
-        for key in ("input_dropout", "hidden_dropout", "word_dropout"):
+        for key in ("input_dropout", "hidden_dropout", "word_dropout", "recase"):
             if not 0 <= getattr(self, key) < 1:
                 raise BadKeyError(key, f"{key} must be at least 0 and below 1")
 
@@ -107,6 +121,7 @@ class Recipe:
     tasks: dict[str, TaskRecipe]
     multitask: bool = True  # If not, each task gets a network to itself.
     vectors: VectorsRecipe | None = None
+    model_labelled: dict[str, ModelLabelled] = field(default_factory=dict)
     gazetteers: dict[str, Source] = field(default_factory=dict)
     cascade: dict[str, str] = field(default_factory=dict)  # tasks, and the recipes or models that do them
     members: list[str] = field(default_factory=list)  # an ensemble's recipes or models
@@ -158,6 +173,15 @@ class Recipe:
                     f"is not for a {network.kind} network",
                 )
         _require(is_joint or self.objectives == Objectives(), "objectives", "are for a joint network")
+        is_tagger = not (is_joint or is_ensemble)
+        _require(is_tagger or not self.training.recase, "training.recase", "is for a tagger")
+        _require(
+            is_tagger or not (self.vectors and self.vectors.project), "vectors.project", "is for a tagger"
+        )
+        for name, extra in self.model_labelled.items():
+            _require(is_tagger, f"model_labelled.{name}", "is for a tagger")
+            are_known = bool(extra.tasks) and {*extra.tasks} <= self.tasks.keys() - {ROLES}
+            _require(are_known, f"model_labelled.{name}.tasks", f"must be among [tasks], and not {ROLES}")
         _require(not (is_ensemble and self.vectors), "vectors", "belong in the members' recipes")
 
     def _check_features(self) -> None:

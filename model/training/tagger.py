@@ -15,12 +15,13 @@ from tagmill.model.folder import Manifest, Model
 from tagmill.model.inputs import Inputs
 from tagmill.model.networks.building import build_network
 from tagmill.model.networks.dropout import Dropouts
+from tagmill.model.networks.projected import ProjectedTable
 from tagmill.model.runtime.tagger import Cascade
 from tagmill.model.runtime.taggers import prepare
 from tagmill.model.shapes import weight_shapes
 from tagmill.model.stopwatch import Stopwatch
 from tagmill.model.text.features import FEATURES
-from tagmill.model.training.examples import tagged_examples
+from tagmill.model.training.examples import TaggedExamples, tagged_examples
 from tagmill.model.training.loop import fit, stored_weights
 from tagmill.model.training.materials import Materials
 from tagmill.model.training.vocabulary import build_vocabulary, start_from
@@ -32,6 +33,7 @@ def train_tagger(materials: Materials, cascade: Mapping[str, Model]) -> Model:
     config, schedule = recipe.network, recipe.training
     assert isinstance(config, WindowConfig | SentenceConfig | RecurrentConfig)
     sentences = [sentence for corpus in corpora.values() for sentence in corpus.train]
+    sentences += [sentence for taught in materials.model_labelled.values() for sentence in taught]
     limit = recipe.vectors.words if recipe.vectors else None
     vocabulary, table = build_vocabulary(materials.vectors, limit, [s.words for s in sentences])
     tasks, auxiliary = _tasks(materials)
@@ -39,10 +41,15 @@ def train_tagger(materials: Materials, cascade: Mapping[str, Model]) -> Model:
     context = untrained.manifest.context
     dropouts = Dropouts(schedule.input_dropout, schedule.hidden_dropout)
     network = build_network(config, auxiliary | tasks, context, len(vocabulary), dropouts)
-    start_from(network, table)
+    if table is not None and recipe.vectors and recipe.vectors.project:
+        network.tables["word"] = ProjectedTable(table, network.tables["word"])
+    else:
+        start_from(network, table)
 
     def model() -> Model:
         weights = stored_weights(network) | untrained.weights
+        if isinstance(words := network.tables["word"], ProjectedTable):
+            weights["tables.word.weight"] = words.folded().half().cpu().numpy()
         kept = weight_shapes(config, tasks, context, len(vocabulary))
         return replace(untrained, weights={name: weights[name] for name in kept})
 
@@ -52,19 +59,21 @@ def train_tagger(materials: Materials, cascade: Mapping[str, Model]) -> Model:
             name: headline(evaluate_tagged(now, name, c.dev, detecting=False)) for name, c in corpora.items()
         }
 
-    column = list(config.features).index("word")
-    training_sets = [
-        tagged_examples(
-            name,
-            recipe.tasks[name].auxiliary,
-            auxiliary | tasks,
-            c.train,
-            table_rows_of(untrained, c.train),
-            column,
-        )
-        for name, c in corpora.items()
-    ]
-    fit(network, network.loss, training_sets, dev_scores, schedule, materials.device)
+    def examples(name: str, others: Sequence[str], own: Sequence[LabelledSentence]) -> TaggedExamples:
+        rows, column = table_rows_of(untrained, own), list(config.features).index("word")
+        cases = [str.upper, str.lower] if schedule.recase else []
+        recased = [table_rows_of(untrained, [s.recased(case) for s in own]) for case in cases]
+        plain = tagged_examples(name, others, auxiliary | tasks, own, rows, column)
+        return replace(plain, recased=recased, recase=schedule.recase)
+
+    training_sets = [examples(name, recipe.tasks[name].auxiliary, c.train) for name, c in corpora.items()]
+    shares = [1.0] * len(training_sets)
+    for name, extra in recipe.model_labelled.items():
+        if own := [task for task in extra.tasks if task in tasks]:
+            taught = [replace(s, tags=s.layers[own[0]]) for s in materials.model_labelled[name]]
+            training_sets.append(examples(own[0], own[1:], taught))
+            shares.append(extra.share)
+    fit(network, network.loss, training_sets, dev_scores, schedule, materials.device, shares)
     return model()
 
 
@@ -85,6 +94,8 @@ def _tasks(materials: Materials) -> tuple[dict[str, Task], dict[str, Task]]:
         taggings = (
             [frame for s in sentences for frame in s.frames] if name == ROLES else [s.tags for s in sentences]
         )
+        for taught in materials.model_labelled.values():
+            taggings += [s.layers[name] for s in taught if name in s.layers]
         tasks[name] = Task(labels=_labels(name, taggings, task.min_count), likelihood=task.likelihood)
         if name == ROLES:
             tasks[PREDICATE] = Task(labels=[VERB])

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import torch
 
+from tagmill.model.arguments import Device
 from tagmill.model.config import EnsembleConfig, JointConfig
-from tagmill.model.devices.choice import Device
+from tagmill.model.devices.choice import torch_device
 from tagmill.model.errors import InputError
 from tagmill.model.evaluation import evaluate_tagged
 from tagmill.model.folder import Manifest, Model, Score, TrainingData, save_model
@@ -31,12 +32,7 @@ def train(
     device: Device = "cpu",
 ) -> Manifest:
     """Train a recipe's model into `output`. Its files are found in `data`, or beside the recipe."""
-    if device == "cuda" and not torch.cuda.is_available():
-        raise InputError(
-            "--device cuda needs a GPU, but torch sees none. Check its driver, or use --device cpu."
-        )
-    on_gpu = device != "cpu" and torch.cuda.is_available()
-    materials = gather(recipe, data, torch.device("cuda" if on_gpu else "cpu"), trained)
+    materials = gather(recipe, data, torch_device(device), trained)
     nearest = next(folder for folder in (output, *output.absolute().parents) if folder.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise InputError(f"{output}: cannot write a model there. Name a folder with --output.")
@@ -108,6 +104,9 @@ def _only(model: Model, task: str) -> Model:
 def _training_data(recipe: Recipe) -> Iterator[TrainingData]:
     for name, task in recipe.tasks.items():
         yield from (TrainingData(use=name, file=file, terms=task.terms) for file in task.train_files)
+    for extra in recipe.model_labelled.values():
+        for task in filter(recipe.tasks.__contains__, extra.tasks):
+            yield TrainingData(use=f"{task}, model-labelled", file=Path(extra.file).name, terms=extra.terms)
     for name, source in recipe.gazetteers.items():
         yield TrainingData(use=name, file=source.file, terms=source.terms)
     if vectors := recipe.vectors:

@@ -11,6 +11,11 @@ from tagmill.pipelines.engines.engine import Engine
 _PACKAGES = {"spark": "pyspark", "beam": "apache_beam"}
 
 
+def require_engine(name: str, feature: str) -> None:
+    if name in _PACKAGES and find_spec(_PACKAGES[name]) is None:
+        raise missing_extra(feature, name)
+
+
 def make_engine(
     name: str | None,
     workers: int | None,
@@ -22,8 +27,7 @@ def make_engine(
     name = name or ("spark" if "PYSPARK_GATEWAY_PORT" in os.environ else "local")
     if pipeline_options and name != "beam":
         raise InputError(f"No such option: {pipeline_options[0]}. See --help.")
-    if name in _PACKAGES and find_spec(_PACKAGES[name]) is None:
-        raise missing_extra(f"--engine {name}", name)
+    require_engine(name, f"--engine {name}")
     if name == "beam":
         logging.disable(logging.WARNING)  # Beam warns of each optional library that it lacks.
         try:

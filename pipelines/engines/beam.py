@@ -140,7 +140,7 @@ def checked_options(arguments: Sequence[str]) -> dict[str, Any]:
 
 def _attempt(work: Work[Unit], station: Station, unit: Unit) -> str:
     error, counters = attempt(work, unit, station)
-    for name, count in {**counters, "failed_shards": int(bool(error))}.items():
+    for name, count in counters.items():
         Metrics.counter(_NAMESPACE, name).inc(count)
     return error
 

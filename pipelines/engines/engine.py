@@ -76,7 +76,7 @@ def attempt(work: Work[Unit], unit: Unit, station: Station) -> Result:
     except Exception as error:
         if not isinstance(error, OSError | MemoryError | TagmillError):  # The fault is ours.
             logging.getLogger(__name__).exception("%s failed", unit.name)
-        return Result(failure_of(error), {})
+        return Result(failure_of(error), {"failed_shards": 1})
     if station.report:
         station.report(unit.name, 1.0)
-    return Result("", counters or {})
+    return Result("", {**(counters or {}), "failed_shards": 0})

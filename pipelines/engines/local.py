@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -10,7 +11,9 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, suppress
 from functools import partial
+from multiprocessing.context import SpawnContext, SpawnProcess
 from multiprocessing.queues import SimpleQueue
+from types import ModuleType
 from typing import Any
 
 from tagmill.model.errors import TagmillError
@@ -67,9 +70,27 @@ class LocalEngine:
         pass
 
 
+class _Process(SpawnProcess):
+    """Arrow's threads do not survive a fork. A spawned process would run a user's script again."""
+
+    _starting = threading.Lock()
+
+    def start(self) -> None:
+        with self._starting:
+            script, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+            try:
+                super().start()
+            finally:
+                sys.modules["__main__"] = script
+
+
+class _Context(SpawnContext):
+    Process = _Process
+
+
 @contextmanager
 def _pool(workers: int) -> Iterator[tuple[ProcessPoolExecutor, "SimpleQueue[Any]"]]:
-    context = multiprocessing.get_context("spawn")  # Arrow's threads do not survive a fork.
+    context = _Context()
     messages: SimpleQueue[Any] = context.SimpleQueue()
     pool = ProcessPoolExecutor(workers, context, _start_worker, (messages,))
     try:

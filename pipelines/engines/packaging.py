@@ -8,7 +8,7 @@ from importlib.resources.abc import Traversable
 from pathlib import Path
 
 _PACKAGES = ("tagmill.model", "tagmill.pretrain", "tagmill.pipelines")
-_DRIVER_ONLY = ("gensim", "matplotlib", "rich", "typer")
+_DRIVER_ONLY = ("gensim", "jinja2", "matplotlib", "rich", "typer")
 
 
 def build_zip(path: Path) -> Path:

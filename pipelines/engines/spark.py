@@ -1,5 +1,6 @@
 """One Spark task a unit of work. Workers do their own reading and writing."""
 
+import atexit
 import os
 import re
 import shutil
@@ -8,7 +9,7 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -36,11 +37,11 @@ class SparkEngine:
             raise InputError("Spark needs Java 17 or later on the PATH. Install it, or use --engine local.")
         self.workers, self._asked_for = workers or _PLANNED_WORKERS, workers
         self.counters: Mapping[str, int] = {}
-        self._files = tempfile.TemporaryDirectory()
+        self._borrowed = SparkContext._active_spark_context  # A program's own, which is left running.
 
     @property
     def is_remote(self) -> bool:
-        return not _LOCAL_MASTER.fullmatch(self._master)
+        return not is_local(self._master)
 
     def run(self, work: Work[Unit], units: Sequence[Unit], report: Report) -> dict[str, str]:
         context = self._context
@@ -76,12 +77,13 @@ class SparkEngine:
         return self
 
     def close(self) -> None:
-        if "_context" in vars(self):
+        if "_context" in vars(self) and not self._borrowed:
             self._context.stop()
-        self._files.cleanup()
 
     @cached_property
     def _master(self) -> str:
+        if self._borrowed:
+            return self._borrowed.master
         if not self._is_submitted:
             return f"local[{self._asked_for or '*'},4]"
         SparkContext._ensure_initialized()  # Until then SparkConf does not see spark-submit's settings.
@@ -96,9 +98,9 @@ class SparkEngine:
         if not self.is_remote:
             # Workers would otherwise run whichever python3 is first on the PATH.
             os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-        context = SparkContext(conf=conf)
+        context = self._borrowed or SparkContext(conf=conf)
         if self.is_remote:
-            context.addPyFile(str(build_zip(Path(self._files.name, "tagmill.zip"))))
+            send_code(context)
         return context
 
     def _attempts(self) -> int:
@@ -123,6 +125,23 @@ class SparkEngine:
             time.sleep(0.2)
 
 
+def is_local(master: str) -> bool:
+    return _LOCAL_MASTER.fullmatch(master) is not None
+
+
+@cache
+def sent_files() -> Path:
+    """Spark reads a file when an executor asks for it, so these stay until the process ends."""
+    folder = tempfile.mkdtemp(prefix="tagmill-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)
+
+
+@cache
+def send_code(context: SparkContext) -> None:
+    context.addPyFile(str(build_zip(sent_files() / "tagmill.zip")))
+
+
 class _Merged(AccumulatorParam[Any]):
     def zero(self, value: Any) -> Any:
         return type(value)()
@@ -137,16 +156,15 @@ def _task(
 ) -> None:
     task = TaskContext.get()
     assert task
-    result = attempt(work, unit, Station(gpu=_assigned_gpu(task)))
+    result = attempt(work, unit, Station(gpu=assigned_gpu(task)))
     if result.error and task.attemptNumber() + 1 < attempts:
-        raise TagmillError(
-            result.error
-        )  # Another executor may do better. A last failure would abort the job.
+        # Another executor may do better. A last failure would abort the job.
+        raise TagmillError(result.error)
     ended.add({unit.name: result.error})
-    counters.add(Counter({**result.counters, "failed_shards": int(bool(result.error))}))
+    counters.add(Counter(result.counters))
 
 
-def _assigned_gpu(task: TaskContext) -> int | None:
+def assigned_gpu(task: TaskContext) -> int | None:
     gpus = task.resources().get("gpu")
     return int(gpus.addresses[0]) if gpus else None
 
@@ -155,7 +173,7 @@ def _in_barrier(work: Callable[[Seat], None], _: Iterator[int]) -> Iterator[Tagm
     task = BarrierTaskContext.get()
     worker, peers = task.partitionId(), task.getTaskInfos()
     host = peers[worker].address.rpartition(":")[0]
-    seat = Seat(worker, len(peers), host, _assigned_gpu(task), lambda m: task.allGather(m)[0])
+    seat = Seat(worker, len(peers), host, assigned_gpu(task), lambda m: task.allGather(m)[0])
     try:
         work(seat)
     except TagmillError as error:  # All workers meet these together, so none is left waiting.

@@ -9,6 +9,7 @@ import json
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import BinaryIO
 
 from tagmill.pipelines.output.commit import Commit, decode_commit
 from tagmill.pipelines.output.schema import TABLES
@@ -46,6 +47,9 @@ class OutputFolder(WorkFolder):
         places = [f"{self}/{_record(name)}" for name in names]
         found = each_of(lambda place: decode_commit(self.read(place.removeprefix(f"{self}/")), place), places)
         return [replace(commit, name=name) for name, commit in zip(names, found, strict=True)]
+
+    def open_table(self, table: str, name: str) -> BinaryIO:
+        return self.open(_data(table, name))
 
     def publish(
         self,

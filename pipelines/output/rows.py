@@ -6,6 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 from tagmill.model.annotator import Sentences
+from tagmill.model.columns import as_arrow
 from tagmill.model.text.characters import well_formed
 from tagmill.pipelines.output.schema import DOCUMENTS, REJECTS, SENTENCES
 from tagmill.pipelines.shards import digest
@@ -41,7 +42,7 @@ def reject_rows(rejects: Sequence[tuple[str, Reject]]) -> pa.RecordBatch:
 
 
 def sentence_rows(sentences: Sentences, documents: pa.RecordBatch) -> pa.RecordBatch:
-    keys = documents.select(["doc_key", "doc_id"]).take(sentences.texts)
+    keys = documents.select(["doc_key", "doc_id"]).take(as_arrow(sentences.texts))
     return pa.RecordBatch.from_arrays([*keys.columns, *sentences.rows.columns], schema=SENTENCES)
 
 
@@ -49,10 +50,15 @@ def _batch(rows: Sequence[tuple[Any, ...]], schema: pa.Schema) -> pa.RecordBatch
     arrays = []
     for column, field in zip(zip(*rows, strict=True), schema, strict=True):
         try:
-            arrays.append(pa.array(column, field.type))
+            arrays.append(_array(column, field.type))
         except UnicodeEncodeError:
-            arrays.append(pa.array(_well_formed(column), field.type))
+            arrays.append(_array(_well_formed(column), field.type))
     return pa.RecordBatch.from_arrays(arrays, schema=schema)
+
+
+def _array(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
+    """The first call of `pa.array` would import pandas, if it is installed."""
+    return pa.scalar(values, pa.list_(kind)).values
 
 
 def _well_formed(value: Any) -> Any:

@@ -12,9 +12,8 @@ from tagmill.pipelines.counts import Counts, total
 from tagmill.pipelines.engines.engine import Engine, Station
 from tagmill.pipelines.planning import make_plan
 from tagmill.pipelines.progress import progress
-from tagmill.pipelines.shards import BadPieceError, Job, Report, Shard, digest, read_pieces
+from tagmill.pipelines.shards import BadPieceError, Job, Shard, digest, text_batches
 from tagmill.pipelines.sources.inputs import list_inputs
-from tagmill.pipelines.sources.records import Document
 from tagmill.pipelines.work_folder import WorkFolder
 from tagmill.pretrain.corpus.blocks import BLOCK_TOKENS, commonest, make_blocks
 
@@ -75,7 +74,7 @@ def _count_shard(job: Job, keep: int, shard: Shard, station: Station) -> None:
     folder, records, blocks = WorkFolder(job.output), Counts(), list[str]()
 
     def words() -> Iterator[dict[str, int]]:
-        for texts in _batches(job, shard, records, station.report):
+        for texts in text_batches(shard, job.options, _BATCH_CHARACTERS, records, station.report):
             for block in make_blocks(texts):
                 blocks.append(f"{_FOLDER}/{shard.name}.{len(blocks)}.safetensors")
                 folder.write(blocks[-1], block.content)
@@ -87,22 +86,6 @@ def _count_shard(job: Job, keep: int, shard: Shard, station: Station) -> None:
         _write(folder, f"{shard.name}.{keep}", tally)
     except BadPieceError as error:
         folder.note_failures(shard.name, [str(error)])
-
-
-def _batches(job: Job, shard: Shard, records: Counts, report: Report | None) -> Iterator[list[str]]:
-    texts, size = list[str](), 0
-    for _, item, share_read in read_pieces(shard.pieces, job.options):
-        records.count_read(item)
-        if isinstance(item, Document):
-            records.written += 1
-            texts.append(item.text)
-            size += len(item.text) + 10
-        if size >= _BATCH_CHARACTERS:
-            yield texts
-            texts, size = [], 0
-            if report:
-                report(shard.name, share_read())
-    yield texts
 
 
 def _write(folder: WorkFolder, name: str, tally: Tally) -> None:

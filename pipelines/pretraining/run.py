@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -43,8 +44,10 @@ class PretrainOptions:
     max_reject_rate: float = 0.05
 
 
-def pretrain(typed_inputs: Sequence[str], job: Job, engine: Engine, options: PretrainOptions) -> str:
-    """Train word vectors into the job's folder, going on from its checkpoints. Return a line about them."""
+def pretrain(
+    typed_inputs: Sequence[str], job: Job, engine: Engine, options: PretrainOptions
+) -> dict[str, Any]:
+    """Train word vectors into the job's folder, going on from its checkpoints."""
     settings = read_toml(Settings, options.recipe) if options.recipe else Settings()
     settings, initial = _with_initial(settings, options, job.output)
     folder = WorkFolder(job.output)
@@ -74,12 +77,12 @@ def pretrain(typed_inputs: Sequence[str], job: Job, engine: Engine, options: Pre
         final = load_checkpoint(folder, CHECKPOINT)
         folder.write(LOSS_CURVE, draw_loss_curve([(words, progress.curve) for words, progress in lineage]))
         folder.write(VECTORS, encode_vectors(Vectors(final.words, final.vectors)))
-    windows, loss = (
-        sum(progress.windows for _, progress in lineage),
-        final.description.progress.curve[-1].loss,
-    )
-    result = f"after {windows:,} windows; held-out ranking loss {loss:.4f}"
-    return f"{len(final.words):,} words in {folder}/{VECTORS}, {result}"
+    return {
+        "vectors": f"{folder}/{VECTORS}",
+        "words": len(final.words),
+        "windows": sum(progress.windows for _, progress in lineage),
+        "loss": final.description.progress.curve[-1].loss,
+    }
 
 
 def _with_initial(

@@ -7,7 +7,7 @@ import torch
 from seqeval.metrics import accuracy_score, f1_score
 
 from tagmill.model import evaluation, joint_evaluation
-from tagmill.model.annotator import Annotator
+from tagmill.model.annotator import ArrowAnnotator
 from tagmill.model.data.conll import read_conll
 from tagmill.model.data.marked import read_marked
 from tagmill.model.data.scoring import headline
@@ -30,7 +30,7 @@ def bundled(task):
 
 def labels_of(tasks, texts):
     """Return each text's highest scores [texts, labels], through the tokenizer."""
-    batches = list(Annotator(select_models([], tasks)).annotate(texts))
+    batches = list(ArrowAnnotator(select_models([], tasks)).annotate(texts))
     scores = np.array([[s for _, s in row] for batch in batches for row in batch.rows["labels"].to_pylist()])
     highest = np.zeros((len(texts), scores.shape[1]))
     np.maximum.at(highest, np.concatenate([batch.texts for batch in batches]), scores)

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 import torch
 
-from tagmill.model.annotator import Annotator
+from tagmill.model.annotator import ArrowAnnotator
 from tagmill.model.devices import backend
 from tagmill.model.devices.choice import choose_backend
 from tagmill.model.errors import InputError, TagmillError
@@ -41,11 +41,11 @@ def watched(look):
 )
 def test_the_bundled_models_in_half_precision_give_the_fast_paths_rows(device):
     models, half = select_models([], ["all"]), backend.torch_backend(torch.device(device), torch.float16)
-    assert_alike(rows(Annotator(models, half)), rows(Annotator(models)))
+    assert_alike(rows(ArrowAnnotator(models, half)), rows(ArrowAnnotator(models)))
 
 
 def test_no_tensor_is_made_on_the_default_device():
-    annotator = Annotator(select_models([], ["all"]), ON_CPU)
+    annotator = ArrowAnnotator(select_models([], ["all"]), ON_CPU)
     expected, annotator._device_thread = rows(annotator), None
     with torch.device("meta"):  # It has no data, so any use of such a tensor fails or shows.
         assert rows(annotator) == expected
@@ -59,12 +59,12 @@ def test_out_of_memory_halves_the_batch_and_remembers(small_model, room):
             raise torch.OutOfMemoryError
 
     failures, models = [], select_models([small_model], None)
-    annotator = Annotator(models, watched(look))
+    annotator = ArrowAnnotator(models, watched(look))
     if room == 5:
         with pytest.raises(TagmillError, match="too little free memory for one sentence"):
             rows(annotator)
         return
-    assert_alike(rows(annotator), rows(Annotator(models, ON_CPU)))
+    assert_alike(rows(annotator), rows(ArrowAnnotator(models, ON_CPU)))
     assert failures[:2] == [112, 56]
     failures.clear()
     rows(annotator)
@@ -73,7 +73,9 @@ def test_out_of_memory_halves_the_batch_and_remembers(small_model, room):
 
 def test_the_device_works_while_the_caller_does_something_else(small_model):
     started = threading.Event()
-    pending = Annotator(select_models([small_model], None), watched(lambda _: started.set())).annotate(TEXTS)
+    pending = ArrowAnnotator(select_models([small_model], None), watched(lambda _: started.set())).annotate(
+        TEXTS
+    )
     assert started.wait(30)
     assert sum(len(batch.rows) for batch in pending) == 24
 

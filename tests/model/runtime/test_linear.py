@@ -25,9 +25,9 @@ def test_equals_exact_integer_arithmetic(dtype):
 
 
 DIGEST = """
-from tagmill.model.annotator import Annotator
+from tagmill.model.annotator import ArrowAnnotator
 from tagmill.model.selection import select_models
-annotator = Annotator(select_models([], ["all"]))
+annotator = ArrowAnnotator(select_models([], ["all"]))
 print([batch.rows.to_pylist() for batch in annotator.annotate(["Ada Byrne may leave Rio Tinto in May. It is a sad day."])])
 """
 

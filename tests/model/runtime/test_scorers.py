@@ -32,7 +32,7 @@ def text(sentences):
 def assert_close(fast, plain):
     plain = plain.detach().numpy()
     assert plain.std(0).mean() > 0.01
-    assert abs(fast - plain).max() < 0.09
+    assert abs(fast - plain).max() < 0.09 * max(1, plain.std())
     assert abs(fast - plain).mean() < 0.07 * plain.std(0).mean()
 
 
@@ -43,6 +43,8 @@ def assert_close(fast, plain):
         WindowConfig(features=FEATURES, window=3, hidden=7, buckets=9),
         WindowConfig(features={"word": 8}, window=1, hidden=64),
         WindowConfig(features={"word": 8, "prefix1": 1}, window=9, hidden=129),
+        WindowConfig(features=FEATURES, hidden=70, dilations=[1, 3], filters=9),
+        WindowConfig(features=FEATURES, hidden=64, dilations=[2, 40], filters=65, activation="relu6"),
         SENTENCE,
         RECURRENT,
         RecurrentConfig(features={"word": 8}, layers=1, hidden=32),

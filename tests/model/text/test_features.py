@@ -52,6 +52,13 @@ def test_hashed_features_see_only_their_part(feature, word, alike, unlike):
     assert first == second != third
 
 
+def test_casing_belongs_to_the_sentence():
+    sentences = [["the", "UN", "1"], ["THE", "UN", "1"], ["the", "un", "1"], ["1"], ["Go"], ["é"], ["É"]]
+    rows, word_of_token = Featurizer(["casing", "word"], ["0"], 9)(given_tokens(sentences))
+    assert (rows[word_of_token, 0] - 2).tolist() == [0, 0, 0, 1, 1, 1, 2, 2, 2, 3, 0, 2, 1]
+    assert rows[word_of_token[[2, 5, 8, 9]], 1].tolist() == [2] * 4
+
+
 def test_typography_changes_no_feature():
     plain, fancy = ["n't", '"', '"', "--", "...", "'"], ["n’t", "“", "``", "—", "…", "‘"]
     assert rows_of(plain, list(FEATURES), ['"', "--"]) == rows_of(fancy, list(FEATURES), ['"', "--"])

@@ -6,7 +6,7 @@ from functools import cache
 import pytest
 import torch
 
-from tagmill.model.annotator import Annotator
+from tagmill.model.annotator import ArrowAnnotator
 from tagmill.model.data.conll import read_conll
 from tagmill.model.data.scoring import headline
 from tagmill.model.devices.backend import torch_backend
@@ -107,7 +107,7 @@ def trained(folder):
 
 
 def annotate(model, *texts, backend=FAST_PATH):
-    batches = list(Annotator(select_models([model], None), backend).annotate(texts))
+    batches = list(ArrowAnnotator(select_models([model], None), backend).annotate(texts))
     for batch in batches:
         batch.rows.validate(full=True)
     return [row for batch in batches for row in batch.rows.to_pylist()]

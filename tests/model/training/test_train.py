@@ -47,6 +47,63 @@ def test_the_word_table_starts_from_pretrained_vectors(tmp_path):
     assert manifest["training_data"][-1] == {"use": "vectors", "file": "v.txt", "terms": "ours"}
 
 
+def test_projected_vectors_teach_words_that_training_never_meets(tmp_path):
+    kinds = {"Ada Tom Mia Zed": "1 0 0", "Oslo Lima Perth Quito": "0 1 0", "sold ate in": "0 0 1"}
+    write(
+        tmp_path / "v.txt",
+        "".join(f"{word} {row}\n" for words, row in kinds.items() for word in words.split()),
+    )
+    write(
+        tmp_path / "names",
+        "".join(
+            f"{w} B-{k}\n\n"
+            for ws, k in (("Ada Tom Mia", "PER"), ("Oslo Lima Perth", "LOC"))
+            for w in ws.split()
+        )
+        * 40,
+    )
+    recipe = (
+        'network.features.word = 8\nvectors = {file = "v.txt", project = true}\ntasks.ner.train = "names"'
+    )
+    train(write(tmp_path / "r.toml", recipe), tmp_path / "model")
+    assert (
+        evaluate(write(tmp_path / "new", "Zed B-PER\n\nQuito B-LOC"), "ner", tmp_path / "model")["f1"] == 100
+    )
+
+
+def test_every_share_of_model_labelled_data_is_learned(tmp_path):
+    names = [f"{a}{b}x" for a in "BCD" for b in "aeiou"]
+    taught = "".join(
+        f"Mia NNP B-PER\nate VBD O\n{name} NNP B-{('PER', 'LOC')[n % 2]}\n\n" * 30
+        for n, name in enumerate(names)
+    )
+    write(tmp_path / "taught/0.conll", taught)
+    extra = '[model_labelled.mine]\nfile = "taught"\ntasks = ["pos", "ner"]\nshare = 0.5'
+    manifest = train(write_recipe(tmp_path, network="dilations = [2]", extra=extra), tmp_path / "model")
+    assert evaluate(tmp_path / "taught", "ner", tmp_path / "model")["f1"] > 98
+    assert [data.use for data in manifest.training_data[-2:]] == [
+        "pos, model-labelled",
+        "ner, model-labelled",
+    ]
+
+
+def test_recasing_teaches_text_without_capitals(tmp_path):
+    """A name is known only by its place, or by its capital."""
+    names = [f"{a}{b}{c}" for a in "BCDFG" for b in "aeiou" for c in "klmnp"]
+    write(tmp_path / "gold", "".join(f"Mr O\n{name} B-PER\nleft O\n\n" for name in names))
+    write(tmp_path / "lower", "mr O\nzed B-PER\nleft O\n")
+    recipe = 'network = {window = 1, features = {word = 4, caps = 8}}\ntasks.ner = {train = "gold", likelihood = "word"}\n'
+    for share, f1 in ((0, 0), (0.5, 100)):
+        train(
+            write(
+                tmp_path / "r.toml",
+                f"{recipe}training = {{recase = {share}, batch_sentences = 4, input_dropout = 0}}",
+            ),
+            tmp_path / "model",
+        )
+        assert evaluate(tmp_path / "lower", "ner", tmp_path / "model")["f1"] == f1
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -60,6 +117,7 @@ def test_the_word_table_starts_from_pretrained_vectors(tmp_path):
         ({"extra": '[tasks.chunk]\ntrain = [\n"absent.txt"]'}, "line 23: .*absent.txt does not exist"),
         ({"extra": '[tasks.srl]\ntrain = "corpus.txt"'}, 'line 22: tasks.srl needs network.kind "sentence"'),
         ({"extra": 'labels = ["x"]'}, "line 22: tasks.food.labels is not for a window network"),
+        ({"extra": '[model_labelled.a]\nfile = "corpus.txt"\ntasks = ["x"]'}, "line 24: .*must be among"),
         ({"extra": "dev_share = 2"}, "line 22: tasks.food: dev_share must lie between"),
         (
             {"extra": '[cascade]\npos = "small.toml"'},

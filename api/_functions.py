@@ -1,0 +1,71 @@
+"""The commands that need no corpus, as functions."""
+
+import os
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tagmill.model.arguments import Device, Folders, Name, Tasks, check_choice, listed
+
+if TYPE_CHECKING:
+    from tagmill.model.selection import ChosenModel
+    from tagmill.pipelines.results.annotator import Annotator
+    from tagmill.pipelines.results.document import Document
+
+
+def train(
+    recipe: Name, output: Name, *, data: Name | None = None, device: Device = "auto"
+) -> dict[str, dict[str, dict[str, float]]]:
+    """Train a recipe's model into a folder. Return its figures by task, then by `dev` or `test`."""
+    from tagmill.model.training.train import train as train_model
+
+    check_choice("device", device, Device)
+    figures: dict[str, dict[str, dict[str, float]]] = {}
+    for score in train_model(Path(recipe), Path(output), _path(data), device=device).scores:
+        figures.setdefault(score.task, {})[score.split] = score.figures
+    return figures
+
+
+def evaluate(
+    file: Name, task: str, *, model: Name | None = None, column: int | None = None, annotator: int = 0
+) -> dict[str, float]:
+    """Score a model, by default a bundled one, on a labelled file, in percent."""
+    from tagmill.model.evaluation import evaluate as evaluate_model
+
+    return evaluate_model(Path(file), task.lower(), _path(model), column, annotator)
+
+
+def tag(text: str, *, model: Folders = None, tasks: Tasks = "all") -> "Document":
+    """Annotate one text, by default with every task. The models stay loaded for the next call."""
+    from tagmill.model.selection import choose_models
+
+    return _annotator(choose_models(model, tasks))(text)
+
+
+def neighbors(vectors: Name, words: str | list[str]) -> dict[str, list[str]]:
+    """Return each word's ten nearest words."""
+    from tagmill.pretrain.neighbors import nearest_words
+
+    words = listed(words)
+    return {
+        word: found.nearest for word, found in zip(words, nearest_words(Path(vectors), words), strict=True)
+    }
+
+
+def report(folder: Name) -> str:
+    """Write `_report.html` into an output folder, and return its full name."""
+    from tagmill.pipelines.report.page import write_report
+
+    return write_report(os.fspath(folder))
+
+
+@lru_cache(maxsize=1)
+def _annotator(models: tuple["ChosenModel", ...]) -> "Annotator":
+    from tagmill.model.annotator import ArrowAnnotator
+    from tagmill.pipelines.results.annotator import Annotator
+
+    return Annotator(ArrowAnnotator(models))
+
+
+def _path(name: Name | None) -> Path | None:
+    return None if name is None else Path(name)

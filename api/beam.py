@@ -1,0 +1,9 @@
+"""Annotate texts in a Beam pipeline."""
+
+from tagmill.pipelines.engines import require_engine
+
+require_engine("beam", "tagmill.beam")
+
+from tagmill.pipelines.engines.beam_transform import Annotate  # noqa: E402
+
+__all__ = ["Annotate"]

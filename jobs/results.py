@@ -1,0 +1,31 @@
+"""What a run over a corpus tells its user."""
+
+from collections.abc import Mapping
+from typing import Any
+
+
+def work_to_do(work: Mapping[str, Any]) -> str:
+    lines = [f"{kind}\t{name}" for kind in ("add", "redo", "prune", "fail") for name in work[kind]]
+    inputs = f"{work['bytes'] / 1e6:,.1f} MB of {len(work['add']) + len(work['redo']):,} input(s)"
+    kept = f"{work['shards_kept']:,} up to date, {len(work['prune']):,} input(s) to prune"
+    return "\n".join([*lines, f"{work['shards']:,} shard(s) to write from {inputs}, {kept}"])
+
+
+def work_done(summary: Mapping[str, Any], output: str) -> str:
+    if not summary:
+        return "The job is described, and has not run."
+    counts = summary["counts"]
+
+    def by_reason(what: str, tally: dict[str, int]) -> str:
+        reasons = ", ".join(f"{count:,} {reason}" for reason, count in sorted(tally.items()))
+        return f"{sum(tally.values()):,} {what}" + (f" ({reasons})" if tally else "")
+
+    fates = by_reason("skipped", counts["skipped"]), by_reason("rejected", counts["rejected"])
+    lines = [f"{counts['read']:,} records read: {counts['written']:,} written, {', '.join(fates)}"]
+    if counts["skipped_files"]:
+        lines.append(by_reason("file(s) skipped", counts["skipped_files"]))
+    lines.append(f"{counts['sentences']:,} sentences, {counts['tokens']:,} tokens in {output}")
+    pruned = f", {summary['inputs_pruned']:,} input(s) pruned" if summary["inputs_pruned"] else ""
+    work = f"{summary['shards_written']:,} shard(s) written in {summary['seconds']:.1f} s"
+    lines.append(f"{work}, {summary['shards_kept']:,} up to date" + pruned)
+    return "\n".join(lines)

@@ -1,0 +1,27 @@
+"""`tagmill tag`."""
+
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from tagmill.jobs import corpus_options as shared
+from tagmill.jobs.command import run_script
+
+
+def tag(
+    text: Annotated[str | None, Argument(metavar="[TEXT]", help="Default: standard input.")] = None,
+    model: shared.Models = None,
+    tasks: Annotated[str, Option(metavar="LIST", help="Of pos, chunk, ner, srl, hedge, sentiment.")] = "all",
+    format: Annotated[
+        Literal["pretty", "jsonl", "conll"] | None, Option(help="Default: pretty on a terminal, else jsonl.")
+    ] = None,
+) -> None:
+    """Show a text's tags, entities, roles and cues."""
+    from tagmill.pipelines.results.annotator import load
+    from tagmill.pipelines.results.printing import print_tagged
+
+    print_tagged(load(model, tasks=tasks), None if text == "-" else text, format)
+
+
+if __name__ == "__main__":
+    run_script(tag)

@@ -1,0 +1,49 @@
+"""A uniform sample of a corpus's distinct sentences, in an order that does not depend on its size."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from hashlib import blake2b
+
+from tagmill.model.text.characters import slices
+from tagmill.model.text.tokenizer import tokenize
+
+MAX_CHARACTERS = 500  # Longer sentences are mostly lists, and may not fit a teacher.
+_NO_LETTER = re.compile(r"[\W_]+")
+
+Sample = dict[bytes, list[str]]  # sentences by rank
+
+
+def sentence_key(words: Sequence[str]) -> str:
+    """Identify a sentence whatever its case, punctuation and tokens."""
+    return _NO_LETTER.sub("", "".join(words)).lower()
+
+
+def sample_sentences(batches: Iterable[list[str]], words: int, excluded: Collection[str]) -> list[list[str]]:
+    """Return the sentences of the lowest hashes, `words` tokens of them. Memory grows with `words` alone."""
+    sample, held, highest = Sample(), 0, b"\xff" * 9
+    for texts in batches:
+        tokens = tokenize(texts)
+        points, firsts, ends = tokens.characters.points, tokens.bounds[:-1], tokens.bounds[1:]
+        starts, stops = tokens.starts[firsts], tokens.stops[ends - 1]
+        all_words = slices(points, tokens.starts, tokens.stops)
+        for number, text in enumerate(slices(points, starts, stops).to_pylist()):
+            rank = blake2b(text.encode(), digest_size=8).digest()
+            if rank < highest and rank not in sample and len(text) <= MAX_CHARACTERS:
+                sentence = all_words[firsts[number] : ends[number]].to_pylist()
+                if (key := sentence_key(sentence)) and key not in excluded:
+                    sample[rank] = sentence
+                    held += len(sentence)
+        if held > 1.25 * words:
+            sample, held = _lowest(sample, words)
+            highest = max(sample)
+    return list(_lowest(sample, words)[0].values())
+
+
+def _lowest(sample: Sample, words: int) -> tuple[Sample, int]:
+    kept, held = Sample(), 0
+    for rank in sorted(sample):
+        if held >= words:
+            break
+        kept[rank] = sample[rank]
+        held += len(kept[rank])
+    return kept, held

@@ -1,0 +1,1 @@
+"""`tagmill report`: one page about an output folder."""

@@ -1,0 +1,62 @@
+"""The chart of labels over time."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from datetime import date, timedelta
+from io import BytesIO
+
+import numpy as np
+from matplotlib import rc_context
+from matplotlib.dates import ConciseDateFormatter
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from tagmill.pipelines.report.scan import Shares
+
+_COLOURS = {"hedge": "#8b5cf6", "positive": "#059669", "negative": "#dc2626"}
+_PERIODS = {"day": 60, "week": 500, "month": 4000}  # The most days that each is used for; beyond them, years.
+_EARLIEST, _LATEST = date(1000, 1, 1), date(9000, 1, 1)  # Others stand for "unknown", and overflow the axis.
+
+
+def is_dated(day: date | None) -> bool:
+    return day is not None and _EARLIEST < day < _LATEST
+
+
+def draw_timeline(shares: Shares) -> bytes | None:
+    """Return an SVG picture, if any sentence has a date."""
+    days = [day for by_day in shares.values() for day in by_day if day and is_dated(day)]
+    if not days:
+        return None
+    period = next((name for name, most in _PERIODS.items() if (max(days) - min(days)).days <= most), "year")
+    with rc_context({"text.parse_math": False, "svg.hashsalt": "tagmill"}):
+        figure = Figure(figsize=(10.5, 2.4), layout="constrained")
+        axes, lines = figure.subplots(), []
+        for label, by_day in shares.items():
+            starts, values = _series(by_day, period)
+            lines += axes.plot(starts, values, marker="o", markersize=3, color=_COLOURS.get(label))
+        axes.xaxis.set_major_formatter(ConciseDateFormatter(axes.xaxis.get_major_locator()))
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.set(ylim=(0, None), ylabel=f"of a {period}'s sentences")
+        axes.spines[["top", "right"]].set_visible(False)
+        figure.legend(lines, list(shares), loc="outside right upper", frameon=False)
+        figure.savefig(picture := BytesIO(), format="svg", metadata={"Date": None})
+    return picture.getvalue()
+
+
+def _series(by_day: Mapping[date | None, np.ndarray], period: str) -> tuple[np.ndarray, np.ndarray]:
+    """A period without sentences breaks the line."""
+    sums: dict[date, np.ndarray] = defaultdict(lambda: np.zeros(2))
+    for day, counts in by_day.items():
+        if day and is_dated(day):
+            sums[_start(day, period)] += counts
+    points: list[tuple[date, float]] = []
+    for start, (having, every) in sorted(sums.items()):
+        if points and _start(start - timedelta(1), period) != points[-1][0]:
+            points.append((start, np.nan))
+        points.append((start, having / every))
+    return np.array([start for start, _ in points], "datetime64[D]"), np.array([share for _, share in points])
+
+
+def _start(day: date, period: str) -> date:
+    monday = day - timedelta(day.weekday())
+    return {"day": day, "week": monday, "month": day.replace(day=1), "year": date(day.year, 1, 1)}[period]

@@ -1,0 +1,1 @@
+"""Annotations as Python objects, and the ways to show them."""

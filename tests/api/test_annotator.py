@@ -1,0 +1,109 @@
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, fields
+
+import pytest
+from lxml import html
+
+import tagmill
+from tagmill.model.columns import FRAME, SENTENCE, SPAN, TOKEN
+from tests.corpora import jsonl, rows, write
+
+TEXTS = ["🦊 Angela Merkel may visit Lima. It is a wonderful city!", "", "Siemens AG sold rice.\n\nNo", " "]
+
+
+@pytest.fixture(scope="module")
+def annotator():
+    return tagmill.load(tasks="all")
+
+
+def test_three_lines():
+    document = tagmill.load()("Ada Lovelace was born in London.")
+    assert [(span.text, span.label) for span in document.entities] == [
+        ("Ada Lovelace", "PER"),
+        ("London", "LOC"),
+    ]
+    assert [token.pos for token in document.tokens] == ["NNP", "NNP", "VBD", "VBN", "IN", "NNP", "."]
+    assert repr(document).startswith(
+        "Document('Ada Lovelace was born in London.', 1 sentence(s), entities=[Span('Ada"
+    )
+    assert document.sentences[0].frames is None
+    with pytest.raises(tagmill.InputError, match=r"No frames were asked for.* srl"):
+        _ = document.frames
+
+
+@pytest.mark.parametrize(
+    ("kind", "schema"), [("Sentence", SENTENCE), ("Token", TOKEN), ("Span", SPAN), ("Frame", FRAME)]
+)
+def test_attributes_have_the_schemas_names(kind, schema):
+    assert [field.name for field in fields(getattr(tagmill, kind))] == [field.name for field in schema]
+
+
+def test_it_gives_the_jobs_rows(annotator, tmp_path):
+    corpus = write(tmp_path / "a", jsonl(*({"id": n, "text": text} for n, text in enumerate(TEXTS))))
+    tagmill.annotate(corpus, tmp_path / "out", tasks="all")
+    stored = sorted(rows(tmp_path / "out", "sentences"), key=lambda row: row["doc_id"])
+    documents = annotator(iter(TEXTS))
+    assert documents.to_arrow().to_pylist() == [
+        {**row, "doc_key": row["doc_id"], "doc_id": None} for row in stored
+    ]
+    for sentence, row in zip((s for d in documents for s in d.sentences), stored, strict=True):
+        assert asdict(sentence) == {
+            **{name: row[name] for name in SENTENCE.names},
+            **{name: dict(row[name]) for name in ("labels", "token_scores")},
+        }
+    assert [len(document.sentences) for document in documents] == [2, 0, 2, 0]
+    assert documents[2].to_arrow()["text"].to_pylist() == ["Siemens AG sold rice.", "No"]
+    assert annotator([]).to_arrow().schema == documents.to_arrow().schema
+
+
+def test_batches_and_threads_change_nothing(annotator, monkeypatch):
+    with ThreadPoolExecutor(4) as threads:
+        alone = list(threads.map(annotator, TEXTS * 3))
+    monkeypatch.setattr("tagmill.pipelines.results.annotator.BATCH_CHARACTERS", 300)
+    assert annotator(TEXTS * 3) == alone
+    assert alone[0] != alone[2]
+
+
+def test_every_span_is_a_slice_of_the_text(annotator):
+    document = annotator(f"\ud800 {TEXTS[0]}")
+    parts = [*document.sentences, *document.tokens, *document.chunks, *document.entities, *document.cues]
+    assert all(document.text[part.start : part.stop] == part.text for part in parts)
+    assert [cue.text for cue in document.cues] == ["may", "wonderful"]
+
+
+def test_a_pickled_document_leaves_its_batch_behind(annotator):
+    alone, among_many = annotator(TEXTS[0]), annotator(TEXTS * 200)[4]
+    assert pickle.loads(pickle.dumps(among_many)) == alone
+    assert len(pickle.dumps(among_many)) < 2 * len(pickle.dumps(alone))
+
+
+def test_the_notebook_view_keeps_text_as_text(annotator):
+    page = html.fromstring(
+        annotator("Angela Merkel wrote <script>alert(1)</script> &amp; left.")._repr_html_()
+    )
+    assert not page.xpath("//script")
+    words = page.xpath('//*[@class="tm-word"]/span/text()')
+    assert "".join(words) == "AngelaMerkelwrote<script>alert(1)</script>&amp;left."
+    assert page.xpath('//*[@data-label="PER"]/*/span/text()') == ["Angela", "Merkel"]
+    assert "and 10 more" in annotator(["Go."] * 60)._repr_html_()
+
+
+def test_a_model_of_ones_own(small_model):
+    annotator = tagmill.load(small_model)
+    assert annotator.tasks == ["pos", "ner", "food"]
+    assert annotator("Mia ate plums.").sentences[0].spans["food"][0].text == "plums"
+
+
+@pytest.mark.parametrize(
+    ("texts", "error", "message"),
+    [
+        (None, TypeError, "not NoneType"),
+        (b"a", TypeError, "not bytes"),
+        (["a", float("nan")], TypeError, "Text 1 is float"),
+        (["a" * (17 << 20)], tagmill.InputError, "over the limit"),
+    ],
+)
+def test_what_is_no_text_is_refused(annotator, texts, error, message):
+    with pytest.raises(error, match=message):
+        annotator(texts)

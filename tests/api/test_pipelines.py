@@ -1,0 +1,91 @@
+"""Annotating inside a user's own Spark or Beam pipeline."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+import tagmill
+from tagmill.model.columns import SENTENCE
+from tests.corpora import jsonl, rows, write
+from tests.spark import needs_java
+
+TEXTS = ["🦊 Angela Merkel may visit Lima. It is a wonderful city!", "", "Siemens AG sold rice.", "No"]
+
+SPARK = """
+import datetime, decimal, json, sys
+from pyspark.sql import SparkSession, functions
+import tagmill
+
+master, texts = sys.argv[1], json.loads(sys.argv[2])
+spark = SparkSession.builder.master(master).config("spark.ui.enabled", "false").getOrCreate()
+other = datetime.datetime(2020, 1, 2, 3), decimal.Decimal("1.50"), {"a": [1]}
+frame = spark.createDataFrame(
+    [(n, *other, text) for n, text in enumerate([*texts, None])],
+    "n int, `a.time` timestamp, price decimal(5, 2), m map<string, array<int>>, Body string",
+).repartition(2)
+for wrong in ({}, {"column": "n"}, {"column": "body", "output_column": "PRICE"}):
+    try:
+        tagmill.spark.annotate(frame, **wrong)
+    except tagmill.InputError as error:
+        print(error)
+tagmill.spark.annotate(frame, "body", tasks="ner").count()
+result = tagmill.spark.annotate(frame, "body", tasks="all").cache()
+assert sorted(result.drop("sentences").collect()) == sorted(frame.collect())
+assert result.drop("sentences").dtypes == frame.dtypes
+json.dump(result.orderBy("n").toArrow()["sentences"].to_pylist(), open("result.json", "w"))
+assert tagmill.tokenize("corpus", "tokens", engine="spark")["engine_counters"]["written"] == 4
+assert frame.count() == 5  # The job has left this session running.
+"""
+# Executors count as other machines, so code and models are sent to them.
+REMOTE = "import re, tagmill.pipelines.engines.spark as s; s._LOCAL_MASTER = re.compile('none')\n"
+
+
+@pytest.fixture
+def of_the_job(tmp_path):
+    """Each text's sentences."""
+    corpus = write(tmp_path / "corpus", jsonl(*({"id": n, "text": text} for n, text in enumerate(TEXTS))))
+    tagmill.annotate(corpus, tmp_path / "out", tasks="all")
+    stored = rows(tmp_path / "out", "sentences")
+    return [
+        [{k: row[k] for k in SENTENCE.names} for row in stored if row["doc_id"] == str(n)] for n in range(4)
+    ]
+
+
+@needs_java
+@pytest.mark.parametrize(
+    ("master", "prelude"),
+    [("local[1]", ""), pytest.param("local-cluster[1,1,1024]", REMOTE, marks=pytest.mark.slow, id="cluster")],
+)
+def test_a_dataframe_keeps_its_columns_and_gets_the_jobs_annotations(tmp_path, of_the_job, master, prelude):
+    command = [sys.executable, write(tmp_path / "own.py", prelude + SPARK), master, json.dumps(TEXTS)]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr[-3000:]
+    for message in ('No column "text" (found: n, a.time,', '"n" is int, not string', '"PRICE" already'):
+        assert message in done.stdout
+    assert (tmp_path / "result.json").read_text() == json.dumps([*of_the_job, None])
+
+
+def test_the_transform_gives_the_jobs_annotations(of_the_job):
+    import apache_beam as beam
+    from apache_beam.testing.util import assert_that, equal_to
+
+    def sentences(document):
+        return document.to_arrow().drop_columns(["doc_key", "doc_id"]).to_pylist()
+
+    options = ["--runner=FnApiRunner", "--direct_running_mode=multi_threading", "--direct_num_workers=2"]
+    with beam.Pipeline(argv=options) as pipeline:
+        keyed = pipeline | beam.Create(enumerate(TEXTS))
+        # A shuffle sends the documents through a coder.
+        documents = keyed | tagmill.beam.Annotate(tasks="all") | beam.Reshuffle()
+        found = documents | beam.MapTuple(lambda key, document: (key, sentences(document)))
+        assert_that(found, equal_to(list(enumerate(of_the_job))))
+        plain = keyed | beam.Values() | "Plain" >> tagmill.beam.Annotate(tasks="ner")
+        names = plain | beam.FlatMap(lambda document: [span.text for span in document.entities])
+        assert_that(names, equal_to(["Angela Merkel", "Lima", "Siemens AG"]), label="Names")
+
+
+def test_the_transform_checks_its_models_before_the_pipeline_runs():
+    with pytest.raises(tagmill.InputError, match='No model offers the task "nre"'):
+        tagmill.beam.Annotate(tasks="nre")
