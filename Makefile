@@ -5,9 +5,13 @@ DATA ?= $(TAGMILL_DATA)
 SIDE_BY_SIDE := --numprocesses 2 --dist loadfile
 VECTORS := build/vectors
 WIKIPEDIA = "$(DATA)/pretrain-text/wikipedia*"
+DISTILLED := build/distilled
+DISTIL = $(BIN)/tagmill distil --teacher dslim/bert-base-NER
+TESTS_OUT = $(addprefix --exclude $(DATA)/tagging/,conll2000/test.txt.gz conll2003/eng.testa.gz \
+	conll2003/eng.testb.gz ud-ewt/en_ewt-ud-dev.conllu.gz ud-ewt/en_ewt-ud-test.conllu.gz)
 NEEDS_DATA = $(if $(DATA),,$(error Set TAGMILL_DATA to the folder of corpora: see docs/development.md))
 
-.PHONY: demo test test-full lint bench bench-reading bench-pretraining bench-cluster tagger srl hedge sentiment reproduce clean
+.PHONY: demo test test-full lint bench bench-reading bench-pretraining bench-cluster distilled tagger srl hedge sentiment reproduce clean
 
 demo: .venv/.demo
 	@$(BIN)/python docs/demo.py build/demo
@@ -30,7 +34,7 @@ lint: .venv/.dev
 
 bench: .venv/.bench
 	$(NEEDS_DATA)
-	$(BIN)/python benchmarks/annotate.py $(DATA)/pretrain-text/wikipedia-en2021-00.jsonl.xz
+	$(BIN)/python benchmarks/annotate.py $(DATA) docs/trade-off.png
 
 bench-reading: .venv/.bench
 	$(NEEDS_DATA)
@@ -45,7 +49,7 @@ bench-cluster: .venv/.demo
 	$(NEEDS_DATA)
 	$(BIN)/python benchmarks/cluster.py $(DATA)
 
-tagger: $(VECTORS)/skipgram.txt
+tagger: $(VECTORS)/tagger.bin distilled
 srl: $(VECTORS)/lm1/vectors.txt
 hedge: $(VECTORS)/spacy-64.txt build/wikipedia-hedges.tsv
 sentiment: $(VECTORS)/spacy-64.txt build/plain-sentences.tsv
@@ -57,23 +61,31 @@ reproduce: $(VECTORS)/lm2/vectors.txt $(VECTORS)/spacy-64.txt
 	$(NEEDS_DATA)
 	$(BIN)/python recipes/reproduce.py $(DATA)
 
-$(VECTORS)/skipgram.txt: | .venv/.demo
+# About 90 core-minutes. Each step goes on from where it stopped.
+distilled: $(VECTORS)/news.jsonl .venv/.large
+	$(DISTIL) $(DATA)/pretrain-text/wikipedia-en2021-00.jsonl.xz --words 66000 --output $(DISTILLED)/held-out
+	$(DISTIL) "$(DATA)/pretrain-text/wikipedia-en2014-*" "$(DATA)/pretrain-text/wikipedia-en2018-0[01]*" \
+		$(TESTS_OUT) --exclude $(DISTILLED)/held-out --words 2400000 --output $(DISTILLED)/wikipedia
+	$(DISTIL) $< $(DATA)/dumps/reuters21578 $(TESTS_OUT) --words 900000 --output $(DISTILLED)/news
+	for text in wikipedia news; do $(BIN)/python recipes/more_tags.py $(DISTILLED)/$$text $(DISTILLED)/$$text-pos; done
+
+$(VECTORS)/tagger.bin: $(VECTORS)/news.jsonl | .venv/.large
+	$(BIN)/python recipes/tagger_vectors.py $(DATA) $< $@
+
+$(VECTORS)/news.jsonl: | .venv/.demo
 	$(NEEDS_DATA)
-	$(BIN)/python recipes/skipgram.py $(DATA) $@
+	$(BIN)/python recipes/held_out.py $(DATA) $@
 
 $(VECTORS)/lm1/vectors.txt: | .venv/.demo
 	$(NEEDS_DATA)
 	$(BIN)/tagmill pretrain-lm $(WIKIPEDIA) --output $(@D) --epochs 12 --workers 1
 
-$(VECTORS)/lm2/vectors.txt: $(VECTORS)/lm1/vectors.txt
-	$(NEEDS_DATA)
-	test -f $(VECTORS)/news.jsonl || $(BIN)/python recipes/held_out.py $(DATA) $(VECTORS)/news.jsonl
+$(VECTORS)/lm2/vectors.txt: $(VECTORS)/lm1/vectors.txt $(VECTORS)/news.jsonl
 	$(BIN)/tagmill pretrain-lm $(WIKIPEDIA) $(VECTORS)/news.jsonl --init $(<D) --output $(@D) --epochs 6 --workers 1
 
 # With it come the other widths.
-$(VECTORS)/spacy-64.txt: | .venv/.bench
+$(VECTORS)/spacy-64.txt: | .venv/.large
 	$(NEEDS_DATA)
-	$(BIN)/python benchmarks/install_spacy_model.py en_core_web_lg
 	$(BIN)/python recipes/spacy_vectors.py $(DATA) $(@D)
 
 build/plain-sentences.tsv: | .venv/.demo
@@ -101,8 +113,12 @@ $(BIN)/python:
 	@touch .venv/.demo $@
 
 .venv/.bench: benchmarks/requirements.txt .venv/.demo
-	$(PIP) -c constraints.txt -r benchmarks/requirements.txt
+	$(PIP) -c constraints.txt -r benchmarks/requirements.txt -e '.[distil]'
 	$(BIN)/python benchmarks/install_spacy_model.py en_core_web_sm
+	@touch $@
+
+.venv/.large: .venv/.bench
+	$(BIN)/python benchmarks/install_spacy_model.py en_core_web_lg
 	@touch $@
 
 .venv/.gcp: .venv/.dev

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from tagmill.model.arguments import Device, Folders, Name, Tasks, check_choice, listed
 
 if TYPE_CHECKING:
-    from tagmill.model.selection import ChosenModel
+    from tagmill.model.stored.selection import ChosenModel
     from tagmill.pipelines.results.annotator import Annotator
     from tagmill.pipelines.results.document import Document
 
@@ -30,14 +30,14 @@ def evaluate(
     file: Name, task: str, *, model: Name | None = None, column: int | None = None, annotator: int = 0
 ) -> dict[str, float]:
     """Score a model, by default a bundled one, on a labelled file, in percent."""
-    from tagmill.model.evaluation import evaluate as evaluate_model
+    from tagmill.model.evaluation.files import evaluate as evaluate_model
 
     return evaluate_model(Path(file), task.lower(), _path(model), column, annotator)
 
 
 def tag(text: str, *, model: Folders = None, tasks: Tasks = "all") -> "Document":
     """Annotate one text, by default with every task. The models stay loaded for the next call."""
-    from tagmill.model.selection import choose_models
+    from tagmill.model.stored.selection import choose_models
 
     return _annotator(choose_models(model, tasks))(text)
 

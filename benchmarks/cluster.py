@@ -11,7 +11,7 @@ from pathlib import Path
 from measuring import LAUNCHER, Run
 
 BIN, JOB = Path(sys.executable).parent, Path(__file__).parents[1] / "jobs/annotate.py"
-FILES, SHARDS = 10_000, 100_000
+WORDS, FILES, SHARDS = 50_000_000, 10_000, 100_000
 SHARD_BYTES = str(16 << 20)
 ANNOTATE = [BIN / "tagmill", "annotate"]
 ENGINES = {
@@ -60,8 +60,11 @@ def measure_planning(folder: Path) -> None:
 
 
 def main(data: Path) -> None:
-    lines = [line for shard in sorted(data.glob("pretrain-text/wikipedia*.xz")) for line in lzma.open(shard)]  # noqa: SIM115
-    words = sum(len(json.loads(line)["text"].split()) for line in lines)
+    lines, words = list[bytes](), 0
+    for shard in sorted(data.glob("pretrain-text/wikipedia*.xz")):
+        if words < WORDS:
+            lines += (own := lzma.decompress(shard.read_bytes()).splitlines(keepends=True))
+            words += sum(len(json.loads(line)["text"].split()) for line in own)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "files").mkdir()

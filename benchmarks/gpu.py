@@ -33,7 +33,7 @@ def compare(device: str, text: str, batches: int) -> bool:
     from tagmill.model.annotator import ArrowAnnotator
     from tagmill.model.devices.backend import torch_backend
     from tagmill.model.runtime.taggers import FAST_PATH
-    from tagmill.model.selection import select_models
+    from tagmill.model.stored.selection import select_models
 
     backend, agrees = torch_backend(torch.device(device), torch.float16), True
     print(f"{backend.device}, torch {torch.__version__}, against the fast path on one core")

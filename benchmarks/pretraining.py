@@ -6,13 +6,15 @@ import os
 import subprocess
 import sys
 import tempfile
+from itertools import pairwise
 from pathlib import Path
 
 from measuring import Timer, run_tagmill, use_one_core
 
+from tagmill.model.text.features import normal_forms
+from tagmill.model.text.tokenizer import tokenize
 from tagmill.pipelines.work_folder import WorkFolder
 from tagmill.pretrain.ranking.checkpoint import Point, load_checkpoint
-from tagmill.pretrain.skipgram import write_sentences
 
 JOB = Path(__file__).parents[1] / "jobs/pretrain_lm.py"
 SMALL = "network = { window = 5, dimensions = 50, hidden = 100 }\ntraining = { corruptions = 4 }"
@@ -57,9 +59,9 @@ def compare_with_gensim(plain: Path, folder: Path) -> None:
         "pretrain-lm", plain, "--epochs", "8", "--recipe", folder / "small.toml", output=folder / "small"
     )
     end = curve_of(folder / "small")[-1]
-    write_sentences(
-        (json.loads(line)["text"] for line in plain.read_bytes().splitlines()), (), folder / "words.txt"
-    )
+    tokens = tokenize([json.loads(line)["text"] for line in plain.read_bytes().splitlines()])
+    forms = normal_forms(tokens)
+    (folder / "words.txt").write_text("\n".join(" ".join(forms[a:b]) for a, b in pairwise(tokens.bounds)))
     theirs, timer = Word2Vec(sg=1, vector_size=50, workers=1), Timer()
     theirs.build_vocab(corpus_file=str(folder / "words.txt"))
     with timer:

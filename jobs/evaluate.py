@@ -21,7 +21,7 @@ def evaluate(
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Score a model on a labelled file, in percent."""
-    from tagmill.model.evaluation import evaluate as evaluate_model
+    from tagmill.model.evaluation.files import evaluate as evaluate_model
 
     figures = evaluate_model(file, task.lower(), model, column, annotator)
     print(json.dumps(figures) if as_json else ", ".join(f"{n} {f:.2f}" for n, f in figures.items()))

@@ -12,11 +12,11 @@ import pyarrow as pa
 
 from tagmill.model.columns import sentence_columns
 from tagmill.model.errors import InputError, TagmillError
-from tagmill.model.folder import load_model
 from tagmill.model.layers import Layer
 from tagmill.model.runtime.taggers import FAST_PATH, Backend, prepare
-from tagmill.model.selection import ChosenModel
 from tagmill.model.stopwatch import Stopwatch
+from tagmill.model.stored.folder import load_model
+from tagmill.model.stored.selection import ChosenModel
 from tagmill.model.text.tokenizer import Tokens, tokenize
 
 Tagged = list[tuple[Tokens, dict[str, Layer]]]

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from tagmill.model.data.tags import VERB
 from tagmill.model.layers import THRESHOLD, Frames, Labelling, Layer, Tagging
-from tagmill.model.runtime.decoding import find_spans
+from tagmill.model.runtime.decoding.paths import find_spans
 from tagmill.model.text.characters import characters, slices
 from tagmill.model.text.tokenizer import Tokens
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from tagmill.model.config import TaggerConfig
 from tagmill.model.data.tags import tag_set
-from tagmill.model.folder import Model
 from tagmill.model.layers import Given, Tagging
+from tagmill.model.stored.config import TaggerConfig
+from tagmill.model.stored.folder import Model
 from tagmill.model.text.features import FEATURES, RESERVED_ROWS, Featurizer
 from tagmill.model.text.gazetteer import Gazetteers
 from tagmill.model.text.tokenizer import Tokens

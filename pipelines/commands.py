@@ -16,7 +16,7 @@ from tagmill.model.errors import InputError
 from tagmill.pipelines.sources.layout import DateOrder, FormatName, ReadOptions
 
 if TYPE_CHECKING:
-    from tagmill.model.selection import ChosenModel
+    from tagmill.model.stored.selection import ChosenModel
     from tagmill.pipelines.engines.engine import Engine
     from tagmill.pipelines.shards import Job
 
@@ -49,7 +49,7 @@ def annotate(
 ) -> dict[str, Any]:
     """Annotate corpora into Parquet tables. Return the run's summary or, for a dry run, the work to do."""
     given = dict(locals())
-    from tagmill.model.selection import choose_models
+    from tagmill.model.stored.selection import choose_models
 
     return _update_tables(given, choose_models(model, tasks))
 

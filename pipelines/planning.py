@@ -1,5 +1,6 @@
 """Compare the inputs with the folder's commits, and cut what is missing into shards."""
 
+import logging
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence, Set
@@ -14,6 +15,8 @@ from tagmill.pipelines.sources.inputs import Inputs
 from tagmill.pipelines.sources.layout import DamagedFileError, Layout, NotACorpusError
 from tagmill.pipelines.storage import each_of, store_for
 from tagmill.pipelines.storage.store import StoredFile
+
+log = logging.getLogger(__name__)
 
 _MIN_SHARD_BYTES, _MAX_SHARD_BYTES = 1 << 20, 64 << 20
 _MAX_GROUP_FILES = 1000
@@ -74,6 +77,14 @@ def make_plan(
         replaces = stale_names[0] if len(group) == 1 else tuple(sorted(set().union(*stale_names)))
         plan.shards.append(shard_of(group, job.settings, replaces))
     plan.shards.sort(key=lambda shard: -shard.size)
+    return plan
+
+
+def plan_reading(job: Job, inputs: Inputs, workers: int) -> Plan:
+    """Plan for a job that reads all its inputs and writes no tables."""
+    plan = make_plan(job, inputs, [], workers, None, overwrite=False)
+    for warning in plan.warnings:
+        log.warning("%s", warning)
     return plan
 
 

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from tagmill.model.devices.choice import choose_backend
-from tagmill.model.folder import load_model
+from tagmill.model.stored.folder import load_model
 from tagmill.pipelines.conclusion import Course, Summary, conclude
 from tagmill.pipelines.engines.engine import Engine, Template
 from tagmill.pipelines.output.folder import Contents, OutputFolder

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from tagmill.model.arguments import Device
 from tagmill.model.errors import InputError
-from tagmill.model.selection import ChosenModel
+from tagmill.model.stored.selection import ChosenModel
 from tagmill.model.text.tokenizer import TOKENIZER_VERSION
 from tagmill.pipelines.counts import Counts
 from tagmill.pipelines.output.schema import SCHEMA_VERSION

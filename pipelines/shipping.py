@@ -8,8 +8,8 @@ from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 
-from tagmill.model.folder import MANIFEST, VOCABULARY, WEIGHTS
-from tagmill.model.selection import ChosenModel
+from tagmill.model.stored.folder import MANIFEST, VOCABULARY, WEIGHTS
+from tagmill.model.stored.selection import ChosenModel
 from tagmill.pipelines.work_folder import WorkFolder
 
 

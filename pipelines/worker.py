@@ -8,8 +8,8 @@ from functools import lru_cache, partial
 from tagmill.model.annotator import ArrowAnnotator
 from tagmill.model.devices.choice import choose_backend
 from tagmill.model.runtime.taggers import Backend
-from tagmill.model.selection import ChosenModel
 from tagmill.model.stopwatch import Stopwatch
+from tagmill.model.stored.selection import ChosenModel
 from tagmill.pipelines.batching import Batcher
 from tagmill.pipelines.counts import Counts, total
 from tagmill.pipelines.engines.engine import Station

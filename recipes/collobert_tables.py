@@ -4,7 +4,7 @@ from pathlib import Path
 
 from doc_tables import beside, scores_of, table
 
-from tagmill.model.data.scoring import headline
+from tagmill.model.evaluation.figures import headline
 
 RECIPES = Path(__file__).resolve().parent / "collobert"
 TASKS = {"pos": "POS", "chunk": "chunk F1", "ner": "NER F1", "srl": "SRL F1"}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from tagmill.model.folder import read_manifest
+from tagmill.model.stored.folder import read_manifest
 
 
 def scores_of(folder: Path, split: str = "test") -> dict[str, dict[str, float]]:

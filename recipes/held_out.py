@@ -7,11 +7,12 @@ no sentence with those sets.
 import json
 import lzma
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 from tagmill.model.data.conll import read_conll
-from tagmill.model.text.tokenizer import tokenize
-from tagmill.pretrain.skipgram import sentence_keys
+from tagmill.model.text.features import normal_forms
+from tagmill.model.text.tokenizer import Tokens, given_tokens, tokenize
 
 FILES = [
     "conll2000/test.txt.gz",
@@ -20,22 +21,31 @@ FILES = [
     "ud-ewt/en_ewt-ud-dev.conllu.gz",
     "ud-ewt/en_ewt-ud-test.conllu.gz",
 ]
+SHORTEST = 6  # Shorter sentences, such as "Thank you.", belong to nobody.
 
 
-def held_out_sentences(data: Path) -> list[list[str]]:
-    return [sentence.words for name in FILES for sentence in read_conll(data / "tagging" / name, "pos")]
+def spelled(tokens: Tokens) -> list[list[str]]:
+    """Return normal forms, so that case and typography cannot hide a copy of a sentence."""
+    forms = normal_forms(tokens)
+    return [forms[low:high] for low, high in pairwise(tokens.bounds.tolist())]
+
+
+def held_out(data: Path) -> set[str]:
+    sentences = [s.words for name in FILES for s in read_conll(data / "tagging" / name, "pos")]
+    return {"".join(words) for words in spelled(given_tokens(sentences)) if len(words) >= SHORTEST}
 
 
 def main(data: Path, output: Path) -> None:
-    banned, shards = (
-        sentence_keys(held_out_sentences(data)),
-        sorted(data.glob("pretrain-text/news-*.jsonl.xz")),
-    )
+    banned, shards = held_out(data), sorted(data.glob("pretrain-text/news-*.jsonl.xz"))
     stories = [
         line for shard in shards for line in lzma.decompress(shard.read_bytes()).splitlines(keepends=True)
     ]
     kept = [
-        s for s in stories if banned.isdisjoint(sentence_keys(tokenize([json.loads(s)["text"]]).sentences()))
+        s
+        for s in stories
+        if banned.isdisjoint(
+            "".join(w) for w in spelled(tokenize([json.loads(s)["text"]])) if len(w) >= SHORTEST
+        )
     ]
     output.parent.mkdir(parents=True, exist_ok=True)
     output.write_bytes(b"".join(kept))

@@ -6,7 +6,7 @@ from pathlib import Path
 from doc_tables import beside, scores_of, table
 from matplotlib.figure import Figure
 
-from tagmill.model.evaluation import evaluate
+from tagmill.model.evaluation.files import evaluate
 
 RECIPES = Path(__file__).resolve().parent / "rei"
 DATA_SETS = {"conll2010": "CoNLL-2010", "fce": "FCE", "sst-neg": "SST-neg", "sst-pos": "SST-pos"}

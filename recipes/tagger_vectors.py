@@ -69,10 +69,10 @@ def main(data: Path, news: Path, output: Path) -> None:
         by_form[form].append(word)
 
     def worth(form: str) -> float:
+        """Names come first: a rare common word is told well enough by its ending."""
         own = by_form[form]
-        return (sum(counts[word] for word in own) + 0.5 * len(own)) * (
-            1 if any(map(vocab.has_vector, own)) else 0.1
-        )
+        seen = sum((counts[word] + 0.2) * (5 if word[0].isupper() else 1) for word in own)
+        return seen * (1 if any(map(vocab.has_vector, own)) else 0.25)
 
     forms = sorted(
         (form for form in by_form if form and form.isprintable() and " " not in form), key=worth, reverse=True

@@ -10,8 +10,8 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from tagmill.model.config import Task
 from tagmill.model.data.marked import MarkedSentence, read_marked
+from tagmill.model.stored.config import Task
 
 KNOWN_COUNT = 10  # BioScope has a view of any word this common.
 CUE_SHARE = 0.05  # If it marks one this often, Szeged's not marking it is a dispute.

@@ -10,7 +10,7 @@ from xml.sax.saxutils import escape
 
 import pyarrow.parquet as pq
 
-from tagmill.model.selection import select_models
+from tagmill.model.stored.selection import select_models
 from tagmill.pipelines.engines.local import LocalEngine
 from tagmill.pipelines.run import RunOptions, run
 from tagmill.pipelines.shards import Job

@@ -4,7 +4,9 @@ from functools import partial
 
 import torch
 
+from tagmill.model.arguments import Device
 from tagmill.model.devices.taggers import TorchJointTagger, TorchTagger
+from tagmill.model.errors import InputError
 from tagmill.model.runtime.taggers import Backend
 
 
@@ -20,6 +22,15 @@ def torch_backend(device: torch.device, dtype: torch.dtype) -> Backend:
 
 def gpu_backend(index: int) -> Backend:
     return torch_backend(torch.device("cuda", index), torch.float16)
+
+
+def torch_device(device: Device) -> torch.device:
+    """Choose for work that torch does in this process alone."""
+    if device == "cuda" and not gpu_count():
+        raise InputError(
+            "--device cuda needs a GPU, but torch sees none. Check its driver, or use --device cpu."
+        )
+    return torch.device("cuda" if device != "cpu" and gpu_count() else "cpu")
 
 
 def gpu_count() -> int:

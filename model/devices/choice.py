@@ -1,14 +1,10 @@
 """Which device a worker uses."""
 
 from functools import cache
-from typing import TYPE_CHECKING
 
 from tagmill.model.arguments import Device
 from tagmill.model.errors import InputError
 from tagmill.model.runtime.taggers import FAST_PATH, Backend
-
-if TYPE_CHECKING:
-    import torch
 
 
 @cache
@@ -24,14 +20,3 @@ def choose_backend(wanted: Device, assigned: int | None = None, worker: int = 0)
         )
         raise InputError(f"{which}, but torch sees {gpus}. Check its driver, or use --device cpu.")
     return gpu_backend(worker % gpus if assigned is None else assigned)
-
-
-def torch_device(device: Device) -> "torch.device":
-    """Choose for work that torch does on this machine alone."""
-    import torch
-
-    if device == "cuda" and not torch.cuda.is_available():
-        raise InputError(
-            "--device cuda needs a GPU, but torch sees none. Check its driver, or use --device cpu."
-        )
-    return torch.device("cuda" if device != "cpu" and torch.cuda.is_available() else "cpu")

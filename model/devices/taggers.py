@@ -8,7 +8,6 @@ import torch
 from torch import Tensor
 
 from tagmill.model.data.tags import PREDICATE, ROLES
-from tagmill.model.folder import Model
 from tagmill.model.inputs import Inputs
 from tagmill.model.layers import Given, Labelling, Layer, Tagging, predicates_of, views_of
 from tagmill.model.networks.building import load_joint, load_tagger
@@ -16,6 +15,7 @@ from tagmill.model.networks.tagging import Batch, longs
 from tagmill.model.networks.trellis import PathScores, span_probabilities, viterbi
 from tagmill.model.runtime.tagger import Cascade, decoders_of, frames_of, start_verbs_at_predicates
 from tagmill.model.stopwatch import Stopwatch
+from tagmill.model.stored.folder import Model
 from tagmill.model.text.features import Featurizer
 from tagmill.model.text.spelling import spellings
 from tagmill.model.text.tokenizer import Tokens

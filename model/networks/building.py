@@ -5,15 +5,22 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 
-from tagmill.model.config import Context, JointConfig, RecurrentConfig, SentenceConfig, Task, WindowConfig
-from tagmill.model.folder import Model
 from tagmill.model.networks.dropout import Dropouts
 from tagmill.model.networks.joint import JointNetwork
 from tagmill.model.networks.recurrent import RecurrentNetwork
 from tagmill.model.networks.sentence import SentenceNetwork
 from tagmill.model.networks.tagging import Batch, TaggingNetwork
 from tagmill.model.networks.window import WindowNetwork
-from tagmill.model.shapes import head_inputs, table_heights
+from tagmill.model.stored.config import (
+    Context,
+    JointConfig,
+    RecurrentConfig,
+    SentenceConfig,
+    Task,
+    WindowConfig,
+)
+from tagmill.model.stored.folder import Model
+from tagmill.model.stored.shapes import head_inputs, table_heights
 
 
 def build_network(

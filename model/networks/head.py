@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor, nn
 
-from tagmill.model.config import Task
 from tagmill.model.data.tags import legal_moves
 from tagmill.model.networks.likelihood import sentence_log_likelihood, word_log_likelihood
 from tagmill.model.networks.trellis import PathScores
+from tagmill.model.stored.config import Task
 
 
 class Head(nn.Linear):

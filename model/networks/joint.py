@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tagmill.model.config import JointConfig
 from tagmill.model.networks.dropout import Dropout, Dropouts
 from tagmill.model.networks.lstm import BiLSTM, last_states
 from tagmill.model.networks.tagging import longs, lookup_table, take
+from tagmill.model.stored.config import JointConfig
 from tagmill.model.text.features import RESERVED_ROWS
 from tagmill.model.text.spelling import CHARACTER_ROWS, Spellings
 

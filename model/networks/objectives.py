@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tagmill.model.config import JointConfig, Objectives
 from tagmill.model.networks.joint import JointNetwork, two_layers
 from tagmill.model.networks.tagging import longs
 from tagmill.model.networks.trellis import rectangle
+from tagmill.model.stored.config import JointConfig, Objectives
 from tagmill.model.text.spelling import Spellings
 
 

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 
-from tagmill.model.config import RecurrentConfig, Task
 from tagmill.model.data.tags import ROLES
 from tagmill.model.networks.centred import CentredLinear
 from tagmill.model.networks.dropout import Dropouts
 from tagmill.model.networks.lstm import BiLSTM
 from tagmill.model.networks.tagging import Batch, TaggingNetwork, lookup_table, take
+from tagmill.model.stored.config import RecurrentConfig, Task
 
 
 class RecurrentNetwork(TaggingNetwork):

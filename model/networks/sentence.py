@@ -6,14 +6,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tagmill.model.config import SentenceConfig, Task
 from tagmill.model.data.tags import ROLES
 from tagmill.model.layers import VIEW_TOKENS
 from tagmill.model.networks.centred import CentredLinear
 from tagmill.model.networks.dropout import Dropouts
 from tagmill.model.networks.tagging import Batch, TaggingNetwork, by_task, longs, take
 from tagmill.model.networks.window import windows
-from tagmill.model.runtime.pooling import distance_windows, max_over_time
+from tagmill.model.runtime.operations.pooling import distance_windows, max_over_time
+from tagmill.model.stored.config import SentenceConfig, Task
 
 
 class Distance(nn.Module):

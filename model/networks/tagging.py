@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tagmill.model.config import Task
 from tagmill.model.data.tags import ROLES
 from tagmill.model.layers import Views
 from tagmill.model.networks.dropout import Dropout, Dropouts
 from tagmill.model.networks.head import Head
+from tagmill.model.stored.config import Task
 
 
 class Batch(NamedTuple):
@@ -72,12 +72,11 @@ class TaggingNetwork(nn.Module):
         encoded = self.encode(batch)
         return {task: self.head(task)(self.units(encoded, batch, task)) for task in tasks}
 
-    def loss(self, batch: Batch) -> Tensor:
+    def loss(self, batch: Batch, weights: Mapping[str, float] | None = None) -> Tensor:
         """Return the negative log-likelihood, summed over the batch's sentences and tasks."""
         scores = self(batch, [task for task, tags in batch.tags.items() if len(tags)])
-        return torch.stack(
-            [self.head(t).loss(s, batch.tags[t], batch.lengths(t)) for t, s in scores.items()]
-        ).sum()
+        losses = {t: self.head(t).loss(s, batch.tags[t], batch.lengths(t)) for t, s in scores.items()}
+        return torch.stack([(weights or {}).get(task, 1) * loss for task, loss in losses.items()]).sum()
 
     def head(self, task: str) -> Head:
         head = self.heads[f"for_{task}"]

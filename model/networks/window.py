@@ -6,10 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import hardtanh, pad
 
-from tagmill.model.config import Task, WindowConfig
 from tagmill.model.layers import window_places
 from tagmill.model.networks.dropout import Dropouts
 from tagmill.model.networks.tagging import Batch, TaggingNetwork, take
+from tagmill.model.stored.config import Task, WindowConfig
 from tagmill.model.text.features import PADDING
 
 

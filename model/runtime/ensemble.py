@@ -5,14 +5,14 @@ from typing import Protocol
 
 import numpy as np
 
-from tagmill.model.config import EnsembleConfig
-from tagmill.model.folder import Model
 from tagmill.model.layers import Given, Layer, Tagging
-from tagmill.model.runtime.decoder import Decoder, with_room
-from tagmill.model.runtime.joint_decoding import decode_jointly
-from tagmill.model.runtime.linear import FloatLinear, layer
+from tagmill.model.runtime.decoding.decoder import Decoder, with_room
+from tagmill.model.runtime.decoding.joint import decode_jointly
+from tagmill.model.runtime.operations.linear import FloatLinear, layer
 from tagmill.model.runtime.tagger import Tagger
 from tagmill.model.stopwatch import Stopwatch
+from tagmill.model.stored.config import EnsembleConfig
+from tagmill.model.stored.folder import Model
 from tagmill.model.text.tokenizer import Tokens
 
 
@@ -58,23 +58,22 @@ class Ensemble:
             if self._combine == "vote":
                 self._vote(task, by_task[task], tokens.bounds, tagging)
             else:
-                self._decoders[task].decode(scores[task], 0, tokens.bounds, tagging)
+                self._decoders[task].find_tags(scores[task], 0, tokens.bounds, tagging)
         if self._combine == "decode":
             decode_jointly(self._decoders, scores, self._agreement, tokens.bounds, taggings)
-        if self._combine != "join":
-            for task in self._tasks:
-                self._decoders[task].add_probabilities(scores[task], 0, tokens.bounds, taggings[task])
+        for task in self._tasks:
+            self._decoders[task].add_probabilities(scores[task], 0, tokens.bounds, taggings[task])
         watch.lap("decode")
         return {task: taggings[task] for task in self._tasks}
 
     def _vote(self, task: str, scores: Sequence[np.ndarray], bounds: np.ndarray, into: Tagging) -> None:
         """Find the legal path with the most votes. Earlier members break ties."""
-        votes, found = with_room(np.zeros_like(scores[0])), Tagging(into.labels, into.tags)
+        votes = with_room(np.zeros_like(scores[0]))
         decoders = [member.decoders[task] for member in self._members if task in member.decoders]
         for rank, (decoder, own) in enumerate(zip(decoders, scores, strict=True)):
-            decoder.decode(with_room(own), 0, bounds, found)
-            votes[np.arange(len(votes)), found.tags] += 1 + 0.01 / (1 + rank)
-        self._counters[task].decode(votes, 0, bounds, found)
+            decoder.find_tags(with_room(own), 0, bounds, into)
+            votes[np.arange(len(votes)), into.tags] += 1 + 0.01 / (1 + rank)
+        self._counters[task].find_tags(votes, 0, bounds, into)
 
 
 def member_scores(

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from tagmill.model.config import JointConfig
-from tagmill.model.folder import Model
 from tagmill.model.layers import Given, Labelling, Layer
-from tagmill.model.runtime.activations import tanh
-from tagmill.model.runtime.linear import FloatLinear, layer, unit_bytes, unit_linear
-from tagmill.model.runtime.lstm import ByteBiLSTM
+from tagmill.model.runtime.operations.activations import tanh
+from tagmill.model.runtime.operations.linear import FloatLinear, layer, unit_bytes, unit_linear
+from tagmill.model.runtime.operations.lstm import ByteBiLSTM
+from tagmill.model.runtime.operations.tables import ByteTables
 from tagmill.model.runtime.scorer import RUN_TOKENS
-from tagmill.model.runtime.tables import ByteTables
 from tagmill.model.stopwatch import Stopwatch
+from tagmill.model.stored.config import JointConfig
+from tagmill.model.stored.folder import Model
 from tagmill.model.text.features import Featurizer
 from tagmill.model.text.spelling import spellings
 from tagmill.model.text.tokenizer import Tokens, sentence_runs

@@ -6,13 +6,13 @@ from functools import partial
 import numpy as np
 
 from tagmill.model.compiled import kernel
-from tagmill.model.config import RecurrentConfig
 from tagmill.model.data.tags import ROLES
 from tagmill.model.layers import Views
-from tagmill.model.runtime.linear import ROWS, UNIT, layer, round_up, unit_linear
-from tagmill.model.runtime.lstm import ByteBiLSTM
+from tagmill.model.runtime.operations.linear import ROWS, UNIT, layer, round_up, unit_linear
+from tagmill.model.runtime.operations.lstm import ByteBiLSTM
+from tagmill.model.runtime.operations.tables import ByteTables
 from tagmill.model.runtime.scorer import RUN_TOKENS, Run
-from tagmill.model.runtime.tables import ByteTables
+from tagmill.model.stored.config import RecurrentConfig
 from tagmill.model.text.tokenizer import sentence_runs
 
 _UNIT, _MIDDLE, _TOP = np.float32(UNIT), np.float32(UNIT + 0.5), np.float32(255)

@@ -9,14 +9,14 @@ from functools import partial
 
 import numpy as np
 
-from tagmill.model.config import SentenceConfig
 from tagmill.model.data.tags import ROLES
 from tagmill.model.layers import Views, window_places
-from tagmill.model.runtime.decoder import with_room
-from tagmill.model.runtime.linear import FloatLinear, layer, quantise, unit_bytes, unit_linear
-from tagmill.model.runtime.pooling import distance_windows, max_over_time
+from tagmill.model.runtime.decoding.decoder import with_room
+from tagmill.model.runtime.operations.linear import FloatLinear, layer, quantise, unit_bytes, unit_linear
+from tagmill.model.runtime.operations.pooling import distance_windows, max_over_time
+from tagmill.model.runtime.operations.tables import ZERO, ByteTables
 from tagmill.model.runtime.scorer import RUN_TOKENS, Run
-from tagmill.model.runtime.tables import ZERO, ByteTables
+from tagmill.model.stored.config import SentenceConfig
 from tagmill.model.text.tokenizer import sentence_runs
 
 

@@ -6,17 +6,17 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from tagmill.model.config import RecurrentConfig, SentenceConfig, WindowConfig
 from tagmill.model.data.tags import PREDICATE, ROLES, VERB
-from tagmill.model.folder import Model
 from tagmill.model.inputs import Inputs
 from tagmill.model.layers import Frames, Given, Layer, Tagging, Views, predicates_of, views_of
-from tagmill.model.runtime.decoder import Decoder
+from tagmill.model.runtime.decoding.decoder import Decoder
 from tagmill.model.runtime.recurrent import RecurrentScorer
 from tagmill.model.runtime.scorer import Run, Scorer
 from tagmill.model.runtime.sentence import SentenceScorer
 from tagmill.model.runtime.window import WindowScorer
 from tagmill.model.stopwatch import Stopwatch
+from tagmill.model.stored.config import RecurrentConfig, SentenceConfig, WindowConfig
+from tagmill.model.stored.folder import Model
 from tagmill.model.text.tokenizer import Tokens, sentence_runs
 
 _RUN_PAIRS = 2048

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from tagmill.model.config import EnsembleConfig, JointConfig
-from tagmill.model.folder import Model
 from tagmill.model.runtime.ensemble import Apart, Ensemble, Member
 from tagmill.model.runtime.joint import JointTagger
 from tagmill.model.runtime.tagger import Cascade, NetworkTagger, Tagger
+from tagmill.model.stored.config import EnsembleConfig, JointConfig
+from tagmill.model.stored.folder import Model
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,12 +10,21 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from tagmill.model.compiled import kernel
-from tagmill.model.config import WindowConfig
-from tagmill.model.runtime.convolutions import ConvolutionStack
-from tagmill.model.runtime.linear import ROWS, aligned, layer, quantise, round_up
+from tagmill.model.runtime.operations.convolutions import ConvolutionStack
+from tagmill.model.runtime.operations.linear import ROWS, aligned, layer, quantise, round_up
+from tagmill.model.runtime.operations.simd import (
+    UNSIGNED,
+    load,
+    maximum,
+    minimum,
+    prefetch,
+    splat,
+    store,
+    to_float,
+)
+from tagmill.model.runtime.operations.tables import ZERO, ByteTables
 from tagmill.model.runtime.scorer import RUN_TOKENS, Run
-from tagmill.model.runtime.simd import UNSIGNED, load, maximum, minimum, prefetch, splat, store, to_float
-from tagmill.model.runtime.tables import ZERO, ByteTables
+from tagmill.model.stored.config import WindowConfig
 from tagmill.model.text.tokenizer import sentence_runs
 
 _LANES = 64

@@ -7,15 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from tagmill.model.config import JointConfig
 from tagmill.model.data.marked import MarkedSentence
 from tagmill.model.errors import InputError
-from tagmill.model.folder import Manifest, Model
-from tagmill.model.joint_evaluation import evaluate_marked
+from tagmill.model.evaluation.marked import evaluate_marked
 from tagmill.model.networks.dropout import Dropouts
 from tagmill.model.networks.joint import JointNetwork
 from tagmill.model.networks.objectives import JointBatch, JointLoss
 from tagmill.model.networks.tagging import longs
+from tagmill.model.stored.config import JointConfig
+from tagmill.model.stored.folder import Manifest, Model
 from tagmill.model.text.features import Featurizer, normal_forms
 from tagmill.model.text.spelling import Spellings, spellings
 from tagmill.model.text.tokenizer import given_tokens

@@ -8,7 +8,6 @@ from typing import Generic, TypeVar
 import numpy as np
 import torch
 
-from tagmill.model.config import EnsembleConfig, JointConfig, TaggerConfig
 from tagmill.model.data.conll import read_conll
 from tagmill.model.data.marked import MarkedSentence, check_both_classes, read_marked
 from tagmill.model.data.retokenize import retokenized
@@ -16,7 +15,8 @@ from tagmill.model.data.sentences import LabelledSentence
 from tagmill.model.data.tags import OUTSIDE, PARSE_LEVELS, ROLES, marks_spans
 from tagmill.model.data.vectors import Vectors, read_vectors
 from tagmill.model.errors import InputError
-from tagmill.model.folder import Model, load_model
+from tagmill.model.stored.config import EnsembleConfig, JointConfig, TaggerConfig
+from tagmill.model.stored.folder import Model, load_model
 from tagmill.model.text.gazetteer import read_gazetteer
 from tagmill.model.toml_files import file_of, folders_of, place_of
 from tagmill.model.training.recipe import Recipe, TaskRecipe, read_recipe

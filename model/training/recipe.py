@@ -7,7 +7,9 @@ from typing import Literal
 
 from torch.nn import ModuleDict
 
-from tagmill.model.config import (
+from tagmill.model.data.tags import PARSE_LEVELS, PREDICATE, ROLES
+from tagmill.model.runtime.decoding.joint import MAX_TASKS
+from tagmill.model.stored.config import (
     Config,
     EnsembleConfig,
     JointConfig,
@@ -18,8 +20,6 @@ from tagmill.model.config import (
     Task,
     WindowConfig,
 )
-from tagmill.model.data.tags import PARSE_LEVELS, PREDICATE, ROLES
-from tagmill.model.runtime.joint_decoding import MAX_TASKS
 from tagmill.model.text.features import FEATURES
 from tagmill.model.toml_files import read_toml
 from tagmill.model.typed import BadKeyError
@@ -37,6 +37,7 @@ class TaskRecipe:
     # For taggers:
     column: int | None = None
     likelihood: Likelihood = "sentence"
+    weight: float = 1.0  # of its loss
     min_count: int = 1  # Rarer labels of spans are not learned.
     auxiliary: list[str] = field(default_factory=list)  # other tasks of the same file, learned and dropped
     # For the joint network:
@@ -48,6 +49,8 @@ class TaskRecipe:
     def __post_init__(self) -> None:
         if not 0 < self.dev_share < 1:
             raise BadKeyError("dev_share", "dev_share must lie between 0 and 1")
+        if not self.weight > 0:
+            raise BadKeyError("weight", "weight must be positive")
         if not 0 <= self.token_share <= 1:
             raise BadKeyError("token_share", "token_share must be from 0 to 1")
         if len({label.lower() for label in self.labels}) < len(self.labels):
@@ -160,7 +163,7 @@ class Recipe:
                 len(self.tasks) <= MAX_TASKS, "tasks", f"must be {MAX_TASKS} at most to be decoded together"
             )
         foreign = (
-            ("column", "likelihood", "min_count", "auxiliary")
+            ("column", "likelihood", "weight", "min_count", "auxiliary")
             if is_joint
             else ("labels", "others", "sentence_label", "token_share")
         )

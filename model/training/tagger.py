@@ -3,23 +3,24 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from tagmill.model.config import Context, RecurrentConfig, SentenceConfig, Task, WindowConfig
-from tagmill.model.data.scoring import headline
 from tagmill.model.data.sentences import LabelledSentence
 from tagmill.model.data.tags import PREDICATE, ROLES, VERB, marks_spans
-from tagmill.model.evaluation import batches, evaluate_tagged
-from tagmill.model.folder import Manifest, Model
+from tagmill.model.evaluation.figures import headline
+from tagmill.model.evaluation.tagged import batches, evaluate_tagged
 from tagmill.model.inputs import Inputs
 from tagmill.model.networks.building import build_network
 from tagmill.model.networks.dropout import Dropouts
 from tagmill.model.networks.projected import ProjectedTable
 from tagmill.model.runtime.tagger import Cascade
 from tagmill.model.runtime.taggers import prepare
-from tagmill.model.shapes import weight_shapes
 from tagmill.model.stopwatch import Stopwatch
+from tagmill.model.stored.config import Context, RecurrentConfig, SentenceConfig, Task, WindowConfig
+from tagmill.model.stored.folder import Manifest, Model
+from tagmill.model.stored.shapes import weight_shapes
 from tagmill.model.text.features import FEATURES
 from tagmill.model.training.examples import TaggedExamples, tagged_examples
 from tagmill.model.training.loop import fit, stored_weights
@@ -73,7 +74,8 @@ def train_tagger(materials: Materials, cascade: Mapping[str, Model]) -> Model:
             taught = [replace(s, tags=s.layers[own[0]]) for s in materials.model_labelled[name]]
             training_sets.append(examples(own[0], own[1:], taught))
             shares.append(extra.share)
-    fit(network, network.loss, training_sets, dev_scores, schedule, materials.device, shares)
+    loss = partial(network.loss, weights={name: task.weight for name, task in recipe.tasks.items()})
+    fit(network, loss, training_sets, dev_scores, schedule, materials.device, shares)
     return model()
 
 

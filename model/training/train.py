@@ -9,12 +9,12 @@ from pathlib import Path
 import torch
 
 from tagmill.model.arguments import Device
-from tagmill.model.config import EnsembleConfig, JointConfig
-from tagmill.model.devices.choice import torch_device
+from tagmill.model.devices.backend import torch_device
 from tagmill.model.errors import InputError
-from tagmill.model.evaluation import evaluate_tagged
-from tagmill.model.folder import Manifest, Model, Score, TrainingData, save_model
-from tagmill.model.joint_evaluation import evaluate_marked
+from tagmill.model.evaluation.marked import evaluate_marked
+from tagmill.model.evaluation.tagged import evaluate_tagged
+from tagmill.model.stored.config import EnsembleConfig, JointConfig
+from tagmill.model.stored.folder import Manifest, Model, Score, TrainingData, save_model
 from tagmill.model.training.ensemble import of_members, train_ensemble
 from tagmill.model.training.joint import train_joint
 from tagmill.model.training.materials import Materials, Trained, gather
@@ -105,8 +105,8 @@ def _training_data(recipe: Recipe) -> Iterator[TrainingData]:
     for name, task in recipe.tasks.items():
         yield from (TrainingData(use=name, file=file, terms=task.terms) for file in task.train_files)
     for extra in recipe.model_labelled.values():
-        for task in filter(recipe.tasks.__contains__, extra.tasks):
-            yield TrainingData(use=f"{task}, model-labelled", file=Path(extra.file).name, terms=extra.terms)
+        for name in filter(recipe.tasks.__contains__, extra.tasks):
+            yield TrainingData(use=f"{name}, model-labelled", file=Path(extra.file).name, terms=extra.terms)
     for name, source in recipe.gazetteers.items():
         yield TrainingData(use=name, file=source.file, terms=source.terms)
     if vectors := recipe.vectors:

@@ -11,14 +11,14 @@ import torch
 
 from tagmill.model.arguments import Device
 from tagmill.model.data.conll import read_conll
-from tagmill.model.devices.choice import torch_device
+from tagmill.model.devices.backend import torch_device
 from tagmill.model.errors import InputError, TagmillError
-from tagmill.model.teacher import Teacher
 from tagmill.pipelines.conclusion import too_many_rejects
 from tagmill.pipelines.counts import Counts
 from tagmill.pipelines.distillation.sampling import sample_sentences, sentence_key
+from tagmill.pipelines.distillation.teacher import Teacher
 from tagmill.pipelines.output.lock import exclusive
-from tagmill.pipelines.planning import make_plan
+from tagmill.pipelines.planning import plan_reading
 from tagmill.pipelines.shards import BadPieceError, Job, digest, text_batches
 from tagmill.pipelines.sources.inputs import Inputs, list_inputs
 from tagmill.pipelines.work_folder import WorkFolder
@@ -72,9 +72,7 @@ def _check_same(folder: WorkFolder, settings: dict[str, object]) -> None:
 
 
 def _texts(inputs: Inputs, job: Job, max_reject_rate: float) -> Iterator[list[str]]:
-    plan, records = make_plan(job, inputs, [], 1, None, overwrite=False), Counts()
-    for warning in plan.warnings:
-        log.warning("%s", warning)
+    plan, records = plan_reading(job, inputs, 1), Counts()
     if plan.failures:
         raise TagmillError("\n".join(plan.failures))
     log.info("Sampling %.1f MB", sum(shard.size for shard in plan.shards) / 1e6)

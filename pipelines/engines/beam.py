@@ -30,11 +30,16 @@ class BeamEngine:
     name = "beam"
 
     def __init__(
-        self, workers: int | None, arguments: Sequence[str], device: str, places: Sequence[str]
+        self,
+        workers: int | None,
+        arguments: Sequence[str],
+        given: dict[str, Any],
+        device: str,
+        places: Sequence[str],
     ) -> None:
-        """`places` are the job's inputs and output."""
+        """`given` are the parsed `arguments`, and `places` the job's inputs and output."""
         self._arguments, self._asked_for, self.counters = list(arguments), workers, Counter[str]()
-        self._given = given = checked_options(arguments)
+        self._given = given
         runner = str(given.get("runner", "fnapi")).lower()
         self.is_remote = not any(name in runner for name in _LOCAL_RUNNERS)
         self.workers = workers or (_PLANNED_WORKERS if self.is_remote else usable_cores())
@@ -119,7 +124,7 @@ def beam_engine(
 ) -> BeamEngine:
     given = checked_options(arguments)
     kind = BeamTemplate if given.get("template_location") or given.get("dry_run") else BeamEngine
-    return kind(workers, arguments, device, places)
+    return kind(workers, arguments, given, device, places)
 
 
 def checked_options(arguments: Sequence[str]) -> dict[str, Any]:

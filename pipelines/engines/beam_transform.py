@@ -7,7 +7,7 @@ import apache_beam as beam
 from apache_beam.ml.inference.base import ModelHandler, RunInference
 
 from tagmill.model.arguments import Device, Folders, Tasks, check_choice, listed
-from tagmill.model.selection import choose_models
+from tagmill.model.stored.selection import choose_models
 from tagmill.pipelines.batching import BATCH_CHARACTERS, ROW_CHARACTERS
 from tagmill.pipelines.results.annotator import Annotator, load
 

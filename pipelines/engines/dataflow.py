@@ -38,9 +38,8 @@ def more_options(given: Mapping[str, Any], gpu: str | None, places: Sequence[str
         raise InputError(
             "Dataflow's GPU workers need --sdk_container_image. Build it from deploy/Dockerfile."
         )
-    options = [
-        "--experiments=no_use_multiple_sdk_containers"
-    ]  # Or each core would load the models into the GPU.
+    # Or each core would load the models into the GPU.
+    options = ["--experiments=no_use_multiple_sdk_containers"]
     if not _values(given, "dataflow_service_options", "worker_accelerator"):
         options.append(f"--dataflow_service_options=worker_accelerator={gpu}")
     if not given.get("machine_type") and gpu.startswith("type:nvidia-l4;count:1;"):

@@ -83,7 +83,7 @@ class SparkEngine:
     @cached_property
     def _master(self) -> str:
         if self._borrowed:
-            return self._borrowed.master
+            return str(self._borrowed.master)
         if not self._is_submitted:
             return f"local[{self._asked_for or '*'},4]"
         SparkContext._ensure_initialized()  # Until then SparkConf does not see spark-submit's settings.

@@ -17,7 +17,7 @@ from tagmill.model.columns import SENTENCE
 from tagmill.model.devices.choice import choose_backend
 from tagmill.model.errors import InputError
 from tagmill.model.runtime.taggers import Backend
-from tagmill.model.selection import ChosenModel, choose_models
+from tagmill.model.stored.selection import ChosenModel, choose_models
 from tagmill.pipelines.engines.spark import assigned_gpu, is_local, send_code, sent_files
 from tagmill.pipelines.results.annotator import batches_of, sentence_lists
 from tagmill.pipelines.shipping import pack, unpacked
@@ -46,7 +46,7 @@ def annotate(
         raise InputError(f'The column "{column}" is {kind.simpleString()}, not string. Cast it first.')
     models = choose_models(model, tasks)
     context = getattr(frame.sparkSession, "_sc", None)  # Spark Connect has none.
-    is_sent = isinstance(context, SparkContext) and not is_local(context.master)
+    is_sent = isinstance(context, SparkContext) and not is_local(str(context.master))
     if is_sent:
         send_code(context)
         for chosen in models:

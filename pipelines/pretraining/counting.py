@@ -1,7 +1,6 @@
 """The first step: workers tokenize the inputs into blocks and count their words."""
 
 import json
-import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
@@ -10,14 +9,12 @@ from tagmill.model.errors import TagmillError
 from tagmill.model.typed import parse_as
 from tagmill.pipelines.counts import Counts, total
 from tagmill.pipelines.engines.engine import Engine, Station
-from tagmill.pipelines.planning import make_plan
+from tagmill.pipelines.planning import plan_reading
 from tagmill.pipelines.progress import progress
 from tagmill.pipelines.shards import BadPieceError, Job, Shard, digest, text_batches
 from tagmill.pipelines.sources.inputs import list_inputs
 from tagmill.pipelines.work_folder import WorkFolder
 from tagmill.pretrain.corpus.blocks import BLOCK_TOKENS, commonest, make_blocks
-
-log = logging.getLogger(__name__)
 
 _FOLDER = "_corpus"
 _BATCH_CHARACTERS = 5 * BLOCK_TOKENS
@@ -42,9 +39,7 @@ def count_corpus(typed_inputs: Sequence[str], job: Job, engine: Engine, keep: in
     if folder.exists(f"{_FOLDER}/{name}.json"):
         return _read(folder, name)
 
-    plan = make_plan(job, inputs, [], _PLANNED_WORKERS, None, overwrite=False)
-    for warning in plan.warnings:
-        log.warning("%s", warning)
+    plan = plan_reading(job, inputs, _PLANNED_WORKERS)
     counted = partial(folder.names, _FOLDER, f".{keep}.json")
     done = counted()
     if (shards := [shard for shard in plan.shards if shard.name not in done]) and not plan.failures:

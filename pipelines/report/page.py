@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from tagmill.model.errors import InputError, TagmillError, cause_of
@@ -95,12 +96,14 @@ def _speed(commits: Sequence[Commit], counts: Counts) -> Panel:
         "; ".join(sorted({c.device for c in commits})),
         counts.tokens / (sum(seconds.values()) or 1),
     )
-    bars = [(stage, own, f"{own:,.1f} s") for stage, own in seconds.items()]
+    bars = [
+        (stage, own, f"{own:,.1f} s") for stage, own in sorted(seconds.items(), key=lambda item: -item[1])
+    ]
     return Panel("Time by stage", bars, f"{rate:,.0f} tokens a second for each worker ({devices})")
 
 
 def _labels(shares: scan.Shares) -> Panel:
-    sums = {label: sum(by_day.values()) for label, by_day in shares.items()}
+    sums = {label: np.sum(list(by_day.values()), 0) for label, by_day in shares.items()}
     return Panel(
         "Sentences with a label", [(label, n[0] / n[1], f"{n[0] / n[1]:.1%}") for label, n in sums.items()]
     )

@@ -13,11 +13,11 @@ import pyarrow.parquet as pq
 
 from tagmill.model.layers import THRESHOLD
 from tagmill.pipelines.output.folder import OutputFolder
-from tagmill.pipelines.results.records import Sentence, sentence_of
+from tagmill.pipelines.results.records import Sentence, borne_out, sentence_of
 
 MAX_NAMES = 200_000  # Beyond so many distinct entities, the rarest are forgotten.
 _BATCH_ROWS, _LONGEST_NAME = 8192, 200
-_SAMPLE_TOKENS = range(8, 31)
+_SAMPLE_TOKENS = range(8, 25)
 
 Shares = dict[str, dict[date | None, np.ndarray]]  # by label and day: sentences that have it, and all
 
@@ -105,7 +105,7 @@ def sample_sentences(folder: OutputFolder, shards: Sequence[str], count: int) ->
 
 
 def _interest(sentence: Sentence) -> tuple[bool, int]:
-    kinds = {span.label for span in [*(sentence.entities or []), *(sentence.cues or [])]}
+    kinds = {span.label for span in [*(sentence.entities or []), *borne_out(sentence)]}
     return len(sentence.tokens) in _SAMPLE_TOKENS, len(kinds)
 
 

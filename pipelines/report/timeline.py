@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.dates import ConciseDateFormatter
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import FuncFormatter
 
 from tagmill.pipelines.report.scan import Shares
 
@@ -35,7 +35,7 @@ def draw_timeline(shares: Shares) -> bytes | None:
             starts, values = _series(by_day, period)
             lines += axes.plot(starts, values, marker="o", markersize=3, color=_COLOURS.get(label))
         axes.xaxis.set_major_formatter(ConciseDateFormatter(axes.xaxis.get_major_locator()))
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:g}%"))
         axes.set(ylim=(0, None), ylabel=f"of a {period}'s sentences")
         axes.spines[["top", "right"]].set_visible(False)
         figure.legend(lines, list(shares), loc="outside right upper", frameon=False)

@@ -13,7 +13,7 @@ from tagmill.model.columns import SENTENCE
 from tagmill.model.devices.choice import choose_backend
 from tagmill.model.errors import InputError
 from tagmill.model.layers import bounds_of
-from tagmill.model.selection import choose_models
+from tagmill.model.stored.selection import choose_models
 from tagmill.model.text.characters import well_formed
 from tagmill.pipelines.batching import BATCH_CHARACTERS, ROW_CHARACTERS
 from tagmill.pipelines.results.document import Document, Documents

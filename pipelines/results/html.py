@@ -7,7 +7,7 @@ from typing import NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from tagmill.model.layers import THRESHOLD
-from tagmill.pipelines.results.records import Sentence, Span, Token
+from tagmill.pipelines.results.records import Sentence, Span, Token, borne_out
 
 
 class Word(NamedTuple):
@@ -41,7 +41,7 @@ def templates() -> Environment:
 
 
 def _stretches(sentence: Sentence) -> Iterator[Stretch]:
-    cues = {place: cue for cue in sentence.cues or [] for place in range(cue.token_start, cue.token_stop)}
+    cues = {place: cue for cue in borne_out(sentence) for place in range(cue.token_start, cue.token_stop)}
     words = [Word(token, cues.get(place)) for place, token in enumerate(sentence.tokens)]
     done = 0
     for entity in sentence.entities or []:

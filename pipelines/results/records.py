@@ -1,8 +1,10 @@
 """A row of the `sentences` table as Python objects, under the schema's names."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
+
+from tagmill.model.layers import THRESHOLD
 
 Row = dict[str, Any]
 
@@ -70,6 +72,12 @@ class Sentence:
         return draw([self])
 
 
+def borne_out(sentence: Sentence) -> list[Span]:
+    """Return the cues of the labels that the sentence has. The others would only clutter a view."""
+    labels = sentence.labels or {}
+    return [cue for cue in sentence.cues or [] if labels[cue.label] >= THRESHOLD]
+
+
 def sentence_of(row: Row) -> Sentence:
     """Convert one item of Arrow's `to_pylist`."""
 
@@ -89,7 +97,5 @@ def sentence_of(row: Row) -> Sentence:
         "cues": spans,
         "spans": lambda pairs: {task: spans(rows) for task, rows in pairs},
     }
-    return Sentence(
-        **{name: row[name] for name in ("sentence", "start", "stop", "text")},
-        **{name: None if row[name] is None else convert(row[name]) for name, convert in layers.items()},
-    )
+    converted = {name: convert(row[name]) for name, convert in layers.items() if row[name] is not None}
+    return Sentence(**{field.name: row[field.name] for field in fields(Sentence)} | converted)

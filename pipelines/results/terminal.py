@@ -7,7 +7,7 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from tagmill.model.layers import THRESHOLD
-from tagmill.pipelines.results.records import Sentence, Span
+from tagmill.pipelines.results.records import Sentence, Span, borne_out
 
 _COLOURS = {
     "PER": "blue",
@@ -43,7 +43,7 @@ def draw(sentence: Sentence, width: int) -> Iterator[Text]:
 
 def _words(sentence: Sentence) -> list[Text]:
     words = [Text(_shown(token.text)) for token in sentence.tokens]
-    for spans, style in ((sentence.entities, "bold"), (sentence.cues, "underline")):
+    for spans, style in ((sentence.entities, "bold"), (borne_out(sentence), "underline")):
         for span in spans or []:
             for word in words[span.token_start : span.token_stop]:
                 word.stylize(f"{style} {_colour(span.label)}")

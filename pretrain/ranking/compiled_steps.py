@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from tagmill.model.compiled import inlined, kernel
-from tagmill.model.runtime.linear import aligned
-from tagmill.model.runtime.simd import (
+from tagmill.model.runtime.operations.linear import aligned
+from tagmill.model.runtime.operations.simd import (
     HAS_WIDE_REGISTERS,
     broadcast,
     load,

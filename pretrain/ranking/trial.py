@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from tagmill.model.errors import TagmillError
-from tagmill.model.runtime.linear import round_up
+from tagmill.model.runtime.operations.linear import round_up
 from tagmill.model.text.features import RESERVED_ROWS
 from tagmill.pretrain.corpus.windows import Corpus, Windows, WindowStream
 from tagmill.pretrain.files import Files

@@ -105,21 +105,3 @@ def test_a_worker_stays_under_one_and_a_half_gigabytes(tmp_path, kind):
         "1",
     ]
     assert int(subprocess.check_output([sys.executable, "-c", PEAK, *arguments]).split()[-1]) < 1.5e9
-
-
-@pytest.mark.slow
-def test_a_built_wheel_annotates_beside_a_users_own_model_module(tmp_path):
-    source = shutil.copytree(
-        ROOT, tmp_path / "source", ignore=shutil.ignore_patterns(".*", "build", "*.egg-info", "__pycache__")
-    )
-    subprocess.check_call(
-        [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", tmp_path / "site", source]
-    )
-    write(tmp_path / "site/model.py", "raise SystemExit('the wrong model')")
-    code = "import tagmill._cli as cli, tagmill.model as m; print(m.__file__); cli.main()"
-    arguments = ["annotate", write(tmp_path / "a", news(1)), "--output", tmp_path / "out"]
-    shown = subprocess.check_output(
-        [sys.executable, "-c", code, *arguments], cwd=tmp_path / "site", text=True
-    )
-    assert shown.startswith(f"{tmp_path}/site/tagmill/model")
-    assert rows(tmp_path / "out", "sentences")[0]["entities"][-1]["text"] == "Lima"

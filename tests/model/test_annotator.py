@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tagmill.model.annotator import ArrowAnnotator
-from tagmill.model.selection import select_models
+from tagmill.model.stored.selection import select_models
 
 WORDS = [
     "Angela",

@@ -6,17 +6,18 @@ import pytest
 import torch
 from seqeval.metrics import accuracy_score, f1_score
 
-from tagmill.model import evaluation, joint_evaluation
 from tagmill.model.annotator import ArrowAnnotator
 from tagmill.model.data.conll import read_conll
 from tagmill.model.data.marked import read_marked
-from tagmill.model.data.scoring import headline
 from tagmill.model.devices.backend import torch_backend
-from tagmill.model.evaluation import evaluate, predict
-from tagmill.model.folder import load_model
-from tagmill.model.joint_evaluation import sentence_figures
+from tagmill.model.evaluation import marked, tagged
+from tagmill.model.evaluation.figures import headline
+from tagmill.model.evaluation.files import evaluate
+from tagmill.model.evaluation.marked import sentence_figures
+from tagmill.model.evaluation.tagged import predict
 from tagmill.model.runtime.taggers import prepare
-from tagmill.model.selection import BUNDLED, select_models
+from tagmill.model.stored.folder import load_model
+from tagmill.model.stored.selection import BUNDLED, select_models
 from tests.corpora import documents
 
 
@@ -74,7 +75,7 @@ def test_the_stated_scores_are_seqevals(data, task):
 )
 def test_the_torch_modules_score_as_the_fast_path_does(data, monkeypatch, task, within):
     plain = partial(prepare, backend=torch_backend(torch.device("cpu"), torch.float32))
-    for module in (evaluation, joint_evaluation):
+    for module in (tagged, marked):
         monkeypatch.setattr(module, "prepare", plain)
     _, stated, _ = bundled(task)
     assert headline(evaluate(data / stated.file, task)) == pytest.approx(headline(stated.figures), abs=within)

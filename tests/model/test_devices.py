@@ -9,7 +9,7 @@ from tagmill.model.devices import backend
 from tagmill.model.devices.choice import choose_backend
 from tagmill.model.errors import InputError, TagmillError
 from tagmill.model.runtime.taggers import FAST_PATH
-from tagmill.model.selection import select_models
+from tagmill.model.stored.selection import select_models
 from tests.model.reference import assert_alike
 
 ON_CPU = backend.torch_backend(torch.device("cpu"), torch.float32)

@@ -3,8 +3,8 @@ import shutil
 import pytest
 
 from tagmill.model.errors import InputError
-from tagmill.model.folder import load_model, save_model
-from tagmill.model.selection import select_models
+from tagmill.model.stored.folder import load_model, save_model
+from tagmill.model.stored.selection import select_models
 
 
 @pytest.fixture

@@ -6,9 +6,9 @@ import torch
 
 import tagmill
 from tagmill.model.data.conll import read_conll
-from tagmill.model.teacher import Teacher
 from tagmill.pipelines.distillation import run
 from tagmill.pipelines.distillation.sampling import sample_sentences, sentence_key
+from tagmill.pipelines.distillation.teacher import Teacher
 from tests.corpora import jsonl, write
 
 PIECES = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "Ada", "Li", "##ma", "left", "for", "in", ".", *"0123456789"]

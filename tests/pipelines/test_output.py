@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tagmill.model.errors import InputError, TagmillError
-from tagmill.model.folder import read_manifest
-from tagmill.model.selection import BUNDLED
+from tagmill.model.stored.folder import read_manifest
+from tagmill.model.stored.selection import BUNDLED
 from tests.corpora import dump, ids, jsonl, news, page, rows, run_job, write
 
 SPAN = 'STRUCT("label" VARCHAR, "text" VARCHAR, "start" INTEGER, stop INTEGER, token_start INTEGER, token_stop INTEGER, score FLOAT)'

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from tagmill.model.config import Task
 from tagmill.model.data.files import numbered_lines
 from tagmill.model.data.marked.bioscope import read_bioscope
 from tagmill.model.data.marked.columns import read_token_columns
@@ -12,6 +11,7 @@ from tagmill.model.data.marked.sentence import MarkedSentence
 from tagmill.model.data.marked.sst import TREE_START, read_sst
 from tagmill.model.data.marked.table import find_header, read_table
 from tagmill.model.errors import InputError
+from tagmill.model.stored.config import Task
 
 __all__ = ["MarkedSentence", "check_both_classes", "read_marked"]
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from tagmill.model.config import Task
 from tagmill.model.data.marked.sentence import Lines, MarkedSentence, Meanings, by_its_tokens
 from tagmill.model.data.sentences import SEPARATOR, unescape
 from tagmill.model.errors import InputError
+from tagmill.model.stored.config import Task
 
 _ADVICE = ' A table of sentences needs a header with the columns "text" and "label".'
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from tagmill.model.config import Task
 from tagmill.model.errors import InputError
+from tagmill.model.stored.config import Task
 
 Lines = Sequence[tuple[int, str]]
 _YES, _NO = ("1", "yes", "y", "true"), ("0", "no", "n", "false", "none", "neutral", "o")

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from tagmill.model.config import Task
 from tagmill.model.data.marked.sentence import Lines, MarkedSentence, by_its_tokens
 from tagmill.model.data.sentences import unescape
 from tagmill.model.errors import InputError
+from tagmill.model.stored.config import Task
 
 TREE_START = re.compile(r"\(\d ")
 _PIECE = re.compile(r"\([^() \t]*|\)|[^() \t]+")

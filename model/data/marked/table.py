@@ -4,9 +4,9 @@ import csv
 from pathlib import Path
 from typing import NamedTuple
 
-from tagmill.model.config import Task
 from tagmill.model.data.marked.sentence import Lines, MarkedSentence, Meanings
 from tagmill.model.errors import InputError
+from tagmill.model.stored.config import Task
 from tagmill.model.text.tokenizer import tokenize
 
 MAX_TOKENS = 2000

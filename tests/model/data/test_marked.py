@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from tagmill.model.config import Task
 from tagmill.model.data.marked import check_both_classes, read_marked
 from tagmill.model.errors import InputError
-from tagmill.model.joint_evaluation import sentence_figures
+from tagmill.model.evaluation.marked import sentence_figures
+from tagmill.model.stored.config import Task
 from tests.corpora import write
 
 HEDGE, BOTH = Task(labels=["hedge"]), Task(labels=["negative", "positive"])

@@ -6,7 +6,6 @@ import pytest
 import torch
 from torch import nn
 
-from tagmill.model.config import JointConfig, Objectives, Task
 from tagmill.model.data.marked import MarkedSentence
 from tagmill.model.networks.joint import attend
 from tagmill.model.networks.objectives import (
@@ -16,6 +15,7 @@ from tagmill.model.networks.objectives import (
     squared_error,
     word_lm_loss,
 )
+from tagmill.model.stored.config import JointConfig, Objectives, Task
 from tagmill.model.training.joint import marked_examples
 from tagmill.model.training.optimizers import SparseAdadelta
 from tests.model.reference import CPU, random_model, reference

@@ -4,8 +4,8 @@ import torch
 
 from tagmill.model.data.tags import spans_of, tag_set
 from tagmill.model.networks.trellis import PathScores, span_probabilities, viterbi
-from tagmill.model.runtime.decoder import Decoder
-from tagmill.model.runtime.decoding import find_spans
+from tagmill.model.runtime.decoding.decoder import Decoder
+from tagmill.model.runtime.decoding.paths import find_spans
 from tests.model.paths import all_paths, random_paths
 
 COLUMN = 3  # Other tasks' scores lie on both sides.

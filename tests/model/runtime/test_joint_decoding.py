@@ -3,8 +3,8 @@ from itertools import product
 import numpy as np
 import pytest
 
-from tagmill.model.runtime import joint_decoding
-from tagmill.model.runtime.decoder import Decoder, with_room
+from tagmill.model.runtime.decoding import joint
+from tagmill.model.runtime.decoding.decoder import Decoder, with_room
 from tests.model.paths import all_paths, random_paths
 
 LABELS = {"pos": "AB", "ner": "X"}
@@ -12,7 +12,7 @@ LABELS = {"pos": "AB", "ner": "X"}
 
 @pytest.mark.parametrize("seed", range(4))
 def test_with_all_tags_as_candidates_it_equals_brute_force(monkeypatch, seed):
-    monkeypatch.setattr(joint_decoding, "CANDIDATES", 5)
+    monkeypatch.setattr(joint, "CANDIDATES", 5)
     random, bounds = np.random.default_rng(seed), np.array([0, 4, 5], np.int32)
     moves = {task: random_paths(task, labels, random)[:2] for task, labels in LABELS.items()}
     decoders = {task: Decoder(task, labels, moves[task]) for task, labels in LABELS.items()}
@@ -22,7 +22,7 @@ def test_with_all_tags_as_candidates_it_equals_brute_force(monkeypatch, seed):
     for task, decoder in decoders.items():
         decoder.decode(rows[task], 0, bounds, found[task])
 
-    joint_decoding.decode_jointly(decoders, rows, {"pos.ner": agreement}, bounds, found)
+    joint.decode_jointly(decoders, rows, {"pos.ner": agreement}, bounds, found)
 
     for run in (slice(0, 4), slice(4, 5)):
         pos, ner = (all_paths(task, LABELS[task], scores[task][run], *moves[task]) for task in LABELS)

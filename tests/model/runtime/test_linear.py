@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-from tagmill.model.runtime.linear import quantise
+from tagmill.model.runtime.operations.linear import quantise
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.int16])
@@ -26,7 +26,7 @@ def test_equals_exact_integer_arithmetic(dtype):
 
 DIGEST = """
 from tagmill.model.annotator import ArrowAnnotator
-from tagmill.model.selection import select_models
+from tagmill.model.stored.selection import select_models
 annotator = ArrowAnnotator(select_models([], ["all"]))
 print([batch.rows.to_pylist() for batch in annotator.annotate(["Ada Byrne may leave Rio Tinto in May. It is a sad day."])])
 """

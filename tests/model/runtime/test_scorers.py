@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 import torch
 
-from tagmill.model.config import JointConfig, RecurrentConfig, SentenceConfig, Task, WindowConfig
 from tagmill.model.inputs import Inputs
 from tagmill.model.layers import views_of
 from tagmill.model.runtime.recurrent import RecurrentScorer
 from tagmill.model.runtime.sentence import SentenceScorer
 from tagmill.model.runtime.taggers import prepare
 from tagmill.model.stopwatch import Stopwatch
+from tagmill.model.stored.config import JointConfig, RecurrentConfig, SentenceConfig, Task, WindowConfig
 from tagmill.model.text.tokenizer import tokenize
 from tests.model.reference import batch_of, random_model, reading_of, reference
 

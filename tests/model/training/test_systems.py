@@ -8,13 +8,14 @@ import torch
 
 from tagmill.model.annotator import ArrowAnnotator
 from tagmill.model.data.conll import read_conll
-from tagmill.model.data.scoring import headline
 from tagmill.model.devices.backend import torch_backend
 from tagmill.model.errors import InputError
-from tagmill.model.evaluation import evaluate, predict_frames
-from tagmill.model.folder import load_model, save_model
+from tagmill.model.evaluation.figures import headline
+from tagmill.model.evaluation.files import evaluate
+from tagmill.model.evaluation.tagged import predict_frames
 from tagmill.model.runtime.taggers import FAST_PATH
-from tagmill.model.selection import select_models
+from tagmill.model.stored.folder import load_model, save_model
+from tagmill.model.stored.selection import select_models
 from tagmill.model.training.train import train
 from tests.corpora import write
 from tests.labelled import corpus, hedged, propbank

@@ -5,9 +5,9 @@ import pytest
 import torch
 
 from tagmill.model.errors import InputError, TagmillError
-from tagmill.model.evaluation import evaluate
-from tagmill.model.folder import load_model
+from tagmill.model.evaluation.files import evaluate
 from tagmill.model.networks.tagging import Batch
+from tagmill.model.stored.folder import load_model
 from tagmill.model.training.train import train
 from tests.corpora import write
 from tests.labelled import corpus, write_recipe

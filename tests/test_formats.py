@@ -1,0 +1,68 @@
+"""What earlier releases stored must keep opening, whole. The files in `formats/` are never changed."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+import tagmill
+from tagmill.model.data.conll import read_conll
+from tagmill.model.stored.folder import load_model
+from tagmill.pipelines.work_folder import WorkFolder
+from tagmill.pretrain.ranking.checkpoint import load_checkpoint
+from tests.corpora import news, rows, write
+from tests.unlabelled import prose
+
+
+@pytest.fixture
+def stored(tmp_path):
+    return shutil.copytree(Path(__file__).parent / "formats/1", tmp_path / "stored")
+
+
+def test_a_run_adds_to_an_output_folder_and_keeps_its_rows(stored, tmp_path):
+    before = {table: rows(stored / "output", table) for table in ("documents", "sentences", "rejects")}
+    assert [len(own) for own in before.values()] == [2, 3, 1]
+    tagmill.annotate(write(tmp_path / "new", news(1, first=9)), stored / "output", tasks="all")
+    for table, own in before.items():
+        assert [row for row in rows(stored / "output", table) if row.get("doc_id") != "9"] == own
+    page = Path(tagmill.report(stored / "output")).read_text()
+    assert all(text in page for text in ("Siemens AG", "broken JSON", "<b>4</b>records read"))
+
+
+def test_an_output_folder_is_an_input(stored, tmp_path):
+    tagmill.tokenize(stored / "output", tmp_path / "again")
+    for table in ("documents", "rejects"):
+        assert rows(tmp_path / "again", table) == rows(stored / "output", table)
+
+
+def test_a_model_with_a_part_keeps_its_hash_and_its_answers(stored):
+    assert load_model(stored / "tagger").manifest.hash.startswith("fb1e0273816cb109")
+    (sentence,) = tagmill.load(stored / "tagger")("Ada Byrne sold green tea in New Delhi.").sentences
+    assert [(span.text, span.label) for span in sentence.entities] == [
+        ("Ada Byrne", "PER"),
+        ("New Delhi", "LOC"),
+    ]
+
+
+def test_a_joint_model_keeps_its_answers(stored):
+    documents = tagmill.load(stored / "joint")(["Mia perhaps sold rice.", "Mia then sold rice."])
+    assert [document.sentences[0].labels["doubt"] > 0.5 for document in documents] == [True, False]
+
+
+def test_pretraining_goes_on_from_a_checkpoint(stored, tmp_path):
+    def checkpoint():
+        return load_checkpoint(WorkFolder(str(stored / "pretraining")), "checkpoint.safetensors")
+
+    before, corpus = checkpoint(), write(tmp_path / "corpus", prose(300))
+    tagmill.pretrain_lm(
+        corpus, stored / "pretraining", epochs=4, recipe=stored / "pretraining.toml", workers=1
+    )
+    curve, after = before.description.progress.curve, checkpoint()
+    assert after.words == before.words
+    assert after.description.progress.curve[: len(curve)] == curve != after.description.progress.curve
+
+
+def test_a_distilled_folder_is_training_data(stored):
+    assert [s.tags for s in read_conll(stored / "distilled", "ner")] == [
+        ["B-PER", "E-PER", "O", "O", "S-LOC", "O"]
+    ]
