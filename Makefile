@@ -11,7 +11,7 @@ TESTS_OUT = $(addprefix --exclude $(DATA)/tagging/,conll2000/test.txt.gz conll20
 	conll2003/eng.testb.gz ud-ewt/en_ewt-ud-dev.conllu.gz ud-ewt/en_ewt-ud-test.conllu.gz)
 NEEDS_DATA = $(if $(DATA),,$(error Set TAGMILL_DATA to the folder of corpora: see docs/development.md))
 
-.PHONY: demo test test-full lint bench bench-reading bench-pretraining bench-cluster distilled tagger srl hedge sentiment reproduce clean
+.PHONY: demo test test-full lint bench bench-reading bench-pretraining bench-cluster tagger srl hedge sentiment reproduce clean
 
 demo: .venv/.demo
 	@$(BIN)/python docs/demo.py build/demo
@@ -49,7 +49,7 @@ bench-cluster: .venv/.demo
 	$(NEEDS_DATA)
 	$(BIN)/python benchmarks/cluster.py $(DATA)
 
-tagger: $(VECTORS)/tagger.bin distilled
+tagger: $(DISTILLED)/unsure-pos/_done $(DISTILLED)/news.conll
 srl: $(VECTORS)/lm1/vectors.txt
 hedge: $(VECTORS)/spacy-64.txt build/wikipedia-hedges.tsv
 sentiment: $(VECTORS)/spacy-64.txt build/plain-sentences.tsv
@@ -61,16 +61,34 @@ reproduce: $(VECTORS)/lm2/vectors.txt $(VECTORS)/spacy-64.txt
 	$(NEEDS_DATA)
 	$(BIN)/python recipes/reproduce.py $(DATA)
 
-# About 90 core-minutes. Each step goes on from where it stopped.
-distilled: $(VECTORS)/news.jsonl .venv/.large
+# The teacher takes about 80 core-minutes in all, and goes on from where it stopped.
+$(DISTILLED)/news-pos/_done: $(VECTORS)/news.jsonl | .venv/.large
 	$(DISTIL) $(DATA)/pretrain-text/wikipedia-en2021-00.jsonl.xz --words 66000 --output $(DISTILLED)/held-out
 	$(DISTIL) "$(DATA)/pretrain-text/wikipedia-en2014-*" "$(DATA)/pretrain-text/wikipedia-en2018-0[01]*" \
-		$(TESTS_OUT) --exclude $(DISTILLED)/held-out --words 2400000 --output $(DISTILLED)/wikipedia
-	$(DISTIL) $< $(DATA)/dumps/reuters21578 $(TESTS_OUT) --words 900000 --output $(DISTILLED)/news
-	for text in wikipedia news; do $(BIN)/python recipes/more_tags.py $(DISTILLED)/$$text $(DISTILLED)/$$text-pos; done
+		$(TESTS_OUT) --exclude $(DISTILLED)/held-out --words 666234 --output $(DISTILLED)/wikipedia
+	$(DISTIL) $< $(DATA)/dumps/reuters21578 $(TESTS_OUT) --words 340578 --output $(DISTILLED)/news
+	$(BIN)/python recipes/tagger/more_tags.py $(DISTILLED)/wikipedia $(DISTILLED)/wikipedia-pos
+	$(BIN)/python recipes/tagger/more_tags.py $(DISTILLED)/news $(@D)
+	@touch $@
+
+$(DISTILLED)/unsure.parquet: $(VECTORS)/tagger.bin $(DISTILLED)/news-pos/_done
+	$(BIN)/tagmill train recipes/tagger/first.toml --data $(DATA) --output $(@D)/first
+	$(BIN)/tagmill annotate "$(DATA)/pretrain-text/wikipedia-en2014-0[012]*" "$(DATA)/pretrain-text/wikipedia-en2018-02*" \
+		$(VECTORS)/news.jsonl --model $(@D)/first --tasks ner --output $(@D)/first-tables
+	$(BIN)/python recipes/tagger/unsure.py $(@D)/first-tables $@
+
+$(DISTILLED)/unsure-pos/_done: $(DISTILLED)/unsure.parquet
+	$(DISTIL) $< $(TESTS_OUT) $(addprefix --exclude $(DISTILLED)/,held-out wikipedia news) \
+		--words UNSUREWORDS --output $(DISTILLED)/unsure
+	$(BIN)/python recipes/tagger/more_tags.py $(DISTILLED)/unsure $(@D)
+	@touch $@
+
+$(DISTILLED)/news.conll: $(DISTILLED)/unsure.parquet
+	$(BIN)/tagmill train recipes/tagger/chunkers.toml --data $(DATA) --output $(@D)/chunkers
+	$(BIN)/python recipes/tagger/chunks.py $(@D)/chunkers $(@D)/news-pos $@
 
 $(VECTORS)/tagger.bin: $(VECTORS)/news.jsonl | .venv/.large
-	$(BIN)/python recipes/tagger_vectors.py $(DATA) $< $@
+	$(BIN)/python recipes/tagger/vectors.py $(DATA) $< $@
 
 $(VECTORS)/news.jsonl: | .venv/.demo
 	$(NEEDS_DATA)

@@ -48,7 +48,7 @@ setup(
         "typer>=0.19",
     ],
     extras_require={
-        "spark": ["pyspark>=4.0"],
+        "spark": ["pandas>=2.2", "pyspark>=4.0"],
         "beam": ["apache-beam>=2.70"],
         "distil": ["transformers>=5.0"],
         "s3": ["boto3>=1.35"],

@@ -1,4 +1,4 @@
-"""Workers, engines, reruns and planning, on the corpora's Wikipedia text: cluster.py DATA."""
+"""Workers, engines, reruns and planning, on the corpora's Wikipedia text: cluster.py DATA [--local]."""
 
 import json
 import lzma
@@ -30,17 +30,16 @@ def timed(command: list[str | Path], corpus: Path, output: Path, *more: str) -> 
     return Run(float(seconds), int(peak), json.loads(summaries[-1].read_text()) if summaries else {})
 
 
-def compare_engines(files: Path, tiny: Path, folder: Path) -> None:
+def compare_engines(files: Path, tiny: Path, folder: Path, engines: int) -> None:
     """An engine's start-up is its time on two one-line shards."""
     rates = {}
-    for number, (name, command) in enumerate(ENGINES.items()):
+    for number, (name, command) in enumerate(list(ENGINES.items())[:engines]):
         start_up = timed(command, tiny, folder / f"tiny{number}", "--shard-bytes", "30").seconds
         whole = timed(command, files, folder / f"out{number}", "--shard-bytes", SHARD_BYTES)
-        tokens = whole.summary["counts"]["tokens"]
+        tokens, busy = whole.summary["counts"]["tokens"], sum(whole.summary["stage_seconds"].values())
         rates[name] = tokens / whole.seconds, tokens / (whole.seconds - start_up)
-        print(
-            f"{name:18}{whole.seconds:7.1f} s, {start_up:4.1f} s of start-up; {tokens:,} tokens", flush=True
-        )
+        times = f"{whole.seconds:6.1f} s, {start_up:4.1f} s of start-up, {busy:5.1f} s in shards"
+        print(f"{name:18}{times}; {tokens:,} tokens", flush=True)
         if name == "local, 2 workers":
             again = timed(command, files, folder / f"out{number}").seconds
             print(f"  again, with nothing to do: {again:.1f} s, {again / whole.seconds:.1%}", flush=True)
@@ -59,7 +58,7 @@ def measure_planning(folder: Path) -> None:
     print(f"Planning {SHARDS:,} shards: {planned.seconds:.1f} s, {planned.peak_bytes / 1e6:.0f} MB")
 
 
-def main(data: Path) -> None:
+def main(data: Path, is_local: bool) -> None:
     lines, words = list[bytes](), 0
     for shard in sorted(data.glob("pretrain-text/wikipedia*.xz")):
         if words < WORDS:
@@ -73,9 +72,10 @@ def main(data: Path) -> None:
         (folder / "tiny.jsonl").write_text('{"text": "Rain fell."}\n' * 2)
         print(f"{words:,} words in {FILES:,} files; load average {os.getloadavg()[0]:.2f}")
         timed(ANNOTATE, folder / "tiny.jsonl", folder / "compiled")
-        compare_engines(folder / "files", folder / "tiny.jsonl", folder)
-        measure_planning(folder)
+        compare_engines(folder / "files", folder / "tiny.jsonl", folder, 2 if is_local else len(ENGINES))
+        if not is_local:
+            measure_planning(folder)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), "--local" in sys.argv)

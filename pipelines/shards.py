@@ -52,7 +52,7 @@ class Job:
         return {
             "reader_version": READER_VERSION,
             "tokenizer_version": TOKENIZER_VERSION,
-            "models": [{"name": m.name, "hash": m.hash, "tasks": m.tasks} for m in self.models],
+            "models": [{"name": m.name, "hash": m.hash, "tasks": list(m.tasks)} for m in self.models],
         }
 
     @cached_property

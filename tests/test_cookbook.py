@@ -25,7 +25,7 @@ STORIES = [
         "1-APR-1987 00:30:00",
         "acq",
         "Second deal",
-        "Gadget Corp was bought by Acme Corp.\n  Widget Inc may have bought Gadget Corp.",
+        "Gadget Corp was bought by Acme Corp on Monday.\n  Widget Inc may have bought Gadget Corp.",
     ),
     ("2-APR-1987 10:00:00", "earn", "Results", "Widget Inc may report a loss, and perhaps two."),
 ]
@@ -72,6 +72,7 @@ def test_pandas_agrees(answers):
 
 
 @needs_java
+@pytest.mark.slow
 def test_spark_agrees(answers):
     code = """import json, sys
 from pyspark.sql import SparkSession

@@ -43,6 +43,22 @@ def predict(model: Model, task: str, sentences: Sequence[LabelledSentence]) -> l
     return predicted
 
 
+def span_scores(
+    model: Model, task: str, sentences: Sequence[LabelledSentence]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the score of each span that the model finds, and whether the span is right."""
+    tagger, gold, scores, rights = prepare(model, [task]), iter(sentences), [], []
+    for tokens, given in batches(model, sentences):
+        tagging = tagger.tag(tokens, given, Stopwatch())[task]
+        assert isinstance(tagging, Tagging)
+        assert tagging.probabilities is not None
+        for tags, first in zip(_spelled(task, tagging, tokens.bounds), tokens.bounds, strict=False):
+            found, wanted = spans_of(tags), spans_of(next(gold).tags)
+            scores += [tagging.probabilities[first + span.stop - 1] for span in found]
+            rights += [span in wanted for span in found]
+    return np.array(scores, np.float64), np.array(rights, bool)
+
+
 def predict_frames(
     model: Model, sentences: Sequence[LabelledSentence], *, given_predicates: bool
 ) -> dict[tuple[int, int], list[str]]:

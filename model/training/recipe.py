@@ -38,6 +38,7 @@ class TaskRecipe:
     column: int | None = None
     likelihood: Likelihood = "sentence"
     weight: float = 1.0  # of its loss
+    calibrate: bool = False  # Fit the spans' scores to how often they are right in `dev`.
     min_count: int = 1  # Rarer labels of spans are not learned.
     auxiliary: list[str] = field(default_factory=list)  # other tasks of the same file, learned and dropped
     # For the joint network:
@@ -163,7 +164,7 @@ class Recipe:
                 len(self.tasks) <= MAX_TASKS, "tasks", f"must be {MAX_TASKS} at most to be decoded together"
             )
         foreign = (
-            ("column", "likelihood", "weight", "min_count", "auxiliary")
+            ("column", "likelihood", "weight", "calibrate", "min_count", "auxiliary")
             if is_joint
             else ("labels", "others", "sentence_label", "token_share")
         )
@@ -181,6 +182,13 @@ class Recipe:
         _require(
             is_tagger or not (self.vectors and self.vectors.project), "vectors.project", "is for a tagger"
         )
+        for name, task in self.tasks.items():
+            has_scores = is_tagger and name not in ("pos", "chunk", ROLES)
+            _require(
+                has_scores or not task.calibrate,
+                f"tasks.{name}.calibrate",
+                "is for one network's scored spans",
+            )
         for name, extra in self.model_labelled.items():
             _require(is_tagger, f"model_labelled.{name}", "is for a tagger")
             are_known = bool(extra.tasks) and {*extra.tasks} <= self.tasks.keys() - {ROLES}

@@ -22,6 +22,7 @@ from tagmill.model.stored.config import Context, RecurrentConfig, SentenceConfig
 from tagmill.model.stored.folder import Manifest, Model
 from tagmill.model.stored.shapes import weight_shapes
 from tagmill.model.text.features import FEATURES
+from tagmill.model.training.calibration import calibrated
 from tagmill.model.training.examples import TaggedExamples, tagged_examples
 from tagmill.model.training.loop import fit, stored_weights
 from tagmill.model.training.materials import Materials
@@ -76,7 +77,11 @@ def train_tagger(materials: Materials, cascade: Mapping[str, Model]) -> Model:
             shares.append(extra.share)
     loss = partial(network.loss, weights={name: task.weight for name, task in recipe.tasks.items()})
     fit(network, loss, training_sets, dev_scores, schedule, materials.device, shares)
-    return model()
+    trained = model()
+    for name, corpus in corpora.items():
+        if recipe.tasks[name].calibrate:
+            trained = calibrated(trained, name, corpus.dev)
+    return trained
 
 
 def table_rows_of(model: Model, sentences: Sequence[LabelledSentence]) -> np.ndarray:

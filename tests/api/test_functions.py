@@ -52,7 +52,9 @@ def test_each_command_has_a_function_with_its_options(name):
 def test_the_manual_lists_exactly_the_public_names():
     table = (DOCS / "api.md").read_text().partition("## Public names")[2].partition("\n## ")[0]
     listed = {
-        name for line in table.splitlines()[4:] for name in re.findall(r"`([\w.]+)", line.split(" | ")[0])
+        name
+        for line in re.findall(r"^\| `.*", table, re.M)
+        for name in re.findall(r"`([\w.]+)", line.split(" | ")[0])
     }
     assert listed == {*tagmill.__all__, "spark.annotate", "beam.Annotate", "__version__"}
     assert all(getattr(tagmill, name).__doc__ for name in tagmill.__all__)

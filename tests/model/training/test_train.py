@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+import tagmill
 from tagmill.model.errors import InputError, TagmillError
 from tagmill.model.evaluation.files import evaluate
 from tagmill.model.networks.tagging import Batch
@@ -85,6 +86,15 @@ def test_every_share_of_model_labelled_data_is_learned(tmp_path):
         "pos, model-labelled",
         "ner, model-labelled",
     ]
+
+
+def test_calibration_undoes_overconfidence(tmp_path):
+    recipe = 'network = {hidden = 8, features = {word = 8}}\ntraining = {learning_rate = 0.003, batch_sentences = 8}\ntasks.ner = {train = "gold", dev = "dev", calibrate = %s}'
+    write(tmp_path / "gold", "Lima B-LOC\n\n" * 97 + "Lima B-PER\n\n" * 3)
+    write(tmp_path / "dev", "Lima B-LOC\n\n" * 80 + "Lima B-PER\n\n" * 20)
+    for calibrate, expected in (("false", 0.97), ("true", 0.8)):
+        train(write(tmp_path / "r.toml", recipe % calibrate), tmp_path / "model")
+        assert tagmill.load(tmp_path / "model")("Lima").entities[0].score == pytest.approx(expected, abs=0.04)
 
 
 def test_recasing_teaches_text_without_capitals(tmp_path):

@@ -1,4 +1,4 @@
-"""The bundled tagger's vectors: tagger_vectors.py DATA NEWS.jsonl OUTPUT.bin.
+"""The bundled tagger's vectors: vectors.py DATA NEWS.jsonl OUTPUT.bin.
 
 A word gets the vector of spaCy's `en_core_web_lg`, which knows no case; the teacher's vectors for the pieces
 of its commonest spelling; how common it is; and how often it has capitals inside a sentence.
