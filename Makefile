@@ -79,7 +79,7 @@ $(DISTILLED)/unsure.parquet: $(VECTORS)/tagger.bin $(DISTILLED)/news-pos/_done
 
 $(DISTILLED)/unsure-pos/_done: $(DISTILLED)/unsure.parquet
 	$(DISTIL) $< $(TESTS_OUT) $(addprefix --exclude $(DISTILLED)/,held-out wikipedia news) \
-		--words UNSUREWORDS --output $(DISTILLED)/unsure
+		--words 1461216 --output $(DISTILLED)/unsure
 	$(BIN)/python recipes/tagger/more_tags.py $(DISTILLED)/unsure $(@D)
 	@touch $@
 

@@ -6,9 +6,11 @@ import pytest
 import torch
 from seqeval.metrics import accuracy_score, f1_score
 
+import tagmill
 from tagmill.model.annotator import ArrowAnnotator
 from tagmill.model.data.conll import read_conll
 from tagmill.model.data.marked import read_marked
+from tagmill.model.data.tags import spans_of
 from tagmill.model.devices.backend import torch_backend
 from tagmill.model.evaluation import marked, tagged
 from tagmill.model.evaluation.figures import headline
@@ -41,9 +43,9 @@ def labels_of(tasks, texts):
 @pytest.mark.parametrize(
     ("task", "targets"),
     [
-        ("pos", {"accuracy": 94.0}),
-        ("chunk", {"f1": 93.3}),
-        ("ner", {"f1": 86.5}),
+        ("pos", {"accuracy": 95.0}),
+        ("chunk", {"f1": 94.4}),
+        ("ner", {"f1": 89.6}),
         ("srl", {"f1": 70, "predicate_f1": 90}),
         ("hedge", {"f1": 85}),
         ("sentiment", {"accuracy": 80}),
@@ -81,10 +83,59 @@ def test_the_torch_modules_score_as_the_fast_path_does(data, monkeypatch, task, 
     assert headline(evaluate(data / stated.file, task)) == pytest.approx(headline(stated.figures), abs=within)
 
 
+@pytest.fixture(scope="module")
+def names(data):
+    model, stated, card = bundled("ner")
+    return model, read_conll(data / stated.file, "ner"), card
+
+
+def as_typed(words):
+    return re.sub(r" (?=[.,;:?!%)\]]|'s |n't |'')|(?<=[(\[`]) ", "", " ".join(words))
+
+
+@pytest.mark.parametrize("case", [str.upper, str.lower])
+def test_entities_without_the_help_of_capitals(names, case):
+    model, sentences, card = names
+    f1 = tagged.evaluate_tagged(model, "ner", [sentence.recased(case) for sentence in sentences])["f1"]
+    assert f1 >= 80
+    assert f"{f1:.2f}" in card
+
+
+def test_entities_from_raw_text(names):
+    model, sentences, card = names
+
+    def place(text):
+        return len("".join(text).replace(" ", ""))
+
+    wanted = {
+        (n, label, place(s.words[:start]), place(s.words[:stop]))
+        for n, s in enumerate(sentences)
+        for label, start, stop in spans_of(s.tags)
+    }
+    documents = tagmill.load(tasks="ner")(as_typed(sentence.words) for sentence in sentences)
+    found = {
+        (n, e.label, place(d.text[: e.start]), place(d.text[: e.stop]))
+        for n, d in enumerate(documents)
+        for e in d.entities
+    }
+    f1 = 200 * len(wanted & found) / (len(wanted) + len(found))
+    assert f1 >= tagged.evaluate_tagged(model, "ner", sentences)["f1"] - 1.5
+    assert f"{f1:.2f}" in card
+
+
+def test_scores_of_entities_are_calibrated(names):
+    model, sentences, card = names
+    scores, rights = tagged.span_scores(model, "ner", sentences)
+    for low, high, within in ((0.45, 0.55, 0.1), (0.65, 0.75, 0.1), (0.85, 0.95, 0.05), (0.95, 1, 0.03)):
+        own = (low <= scores) & (scores <= high)
+        assert rights[own].mean() == pytest.approx(scores[own].mean(), abs=within)
+        assert f"{rights[own].mean():.0%}" in card
+
+
 def test_hedges_from_raw_text(data):
     model, stated, card = bundled("hedge")
     sentences = read_marked(data / stated.file, model.manifest.tasks["hedge"])
-    texts = [re.sub(r" (?=[.,;:?!%)\]]|'s |n't |'')|(?<=[(\[`]) ", "", " ".join(s.words)) for s in sentences]
+    texts = [as_typed(sentence.words) for sentence in sentences]
     figures = sentence_figures(np.array([s.labels for s in sentences]), labels_of(["hedge"], texts))
     assert figures["f1"] >= 85
     assert f"{figures['f1']:.2f}" in card

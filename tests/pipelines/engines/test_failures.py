@@ -10,7 +10,7 @@ from tests.spark import needs_java, spark_submit
 
 # Runs the real command, but the shards of some inputs meet with accidents.
 ACCIDENTS = """
-import os, signal
+import os, signal, sys
 from pathlib import Path
 from tagmill.pipelines import run, worker
 
@@ -27,7 +27,8 @@ def unlucky(job, shard, station):
 
 if __name__ == "__main__":
     from tagmill._cli import main
-    run.process_shard = unlucky
+    import accidents  # Local workers do not run the script, and the others cannot import it.
+    run.process_shard = accidents.unlucky if "local" in sys.argv else unlucky
     main()
 """
 

@@ -29,6 +29,7 @@ def work(seat):
         torch.save((weights.table, weights.layers, [tuple(s) for s in sent]), f"{sys.argv[1]}/{seat.worker}.pt")
 
 if __name__ == "__main__":
+    from work import work
     LocalEngine(2).run_together(work)
 """
 
