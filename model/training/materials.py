@@ -66,6 +66,7 @@ def gather(
     for key, name in [
         *((f"cascade.{t}", n) for t, n in recipe.cascade.items()),
         *(("members", n) for n in recipe.members),
+        *(("start", n) for n in [recipe.start] if n),
     ]:
         part = found(key, file_of(path, key).parent / name)
         if part.resolve() in through:
@@ -111,6 +112,12 @@ def _check_parts(path: Path, recipe: Recipe, parts: dict[str, "Materials | Model
         described = part.manifest if isinstance(part, Model) else part.recipe
         return task in described.tasks and task != ROLES and not isinstance(described.network, JointConfig)
 
+    if recipe.start:
+        part = parts[recipe.start]
+        if (part.manifest if isinstance(part, Model) else part.recipe).network != recipe.network:
+            raise InputError(
+                f"{place_of(path, 'start')}: {recipe.start} has another [network]. Copy it here."
+            )
     for task, name in recipe.cascade.items():
         if not tags_tokens(name, task):
             raise InputError(f'{place_of(path, f"cascade.{task}")}: {name} has no tagger for "{task}".')

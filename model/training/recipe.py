@@ -124,6 +124,7 @@ class Recipe:
     network: Config
     tasks: dict[str, TaskRecipe]
     multitask: bool = True  # If not, each task gets a network to itself.
+    start: str | None = None  # a tagger's recipe or model, whose words, labels and weights it goes on from
     vectors: VectorsRecipe | None = None
     model_labelled: dict[str, ModelLabelled] = field(default_factory=dict)
     gazetteers: dict[str, Source] = field(default_factory=dict)
@@ -178,6 +179,10 @@ class Recipe:
                 )
         _require(is_joint or self.objectives == Objectives(), "objectives", "are for a joint network")
         is_tagger = not (is_joint or is_ensemble)
+        is_plain = is_tagger and self.multitask and not (self.vectors or self.cascade or self.gazetteers)
+        _require(
+            is_plain or not self.start, "start", "is for one tagger, without vectors, cascade or gazetteers"
+        )
         _require(is_tagger or not self.training.recase, "training.recase", "is for a tagger")
         _require(
             is_tagger or not (self.vectors and self.vectors.project), "vectors.project", "is for a tagger"

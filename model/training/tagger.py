@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import torch
 
 from tagmill.model.data.sentences import LabelledSentence
 from tagmill.model.data.tags import PREDICATE, ROLES, VERB, marks_spans
@@ -29,7 +30,7 @@ from tagmill.model.training.materials import Materials
 from tagmill.model.training.vocabulary import build_vocabulary, start_from
 
 
-def train_tagger(materials: Materials, cascade: Mapping[str, Model]) -> Model:
+def train_tagger(materials: Materials, cascade: Mapping[str, Model], start: Model | None) -> Model:
     """`cascade` has a trained model for each task whose predicted tags are a feature."""
     recipe, corpora = materials.recipe, materials.tagged
     config, schedule = recipe.network, recipe.training
@@ -37,13 +38,24 @@ def train_tagger(materials: Materials, cascade: Mapping[str, Model]) -> Model:
     sentences = [sentence for corpus in corpora.values() for sentence in corpus.train]
     sentences += [sentence for taught in materials.model_labelled.values() for sentence in taught]
     limit = recipe.vectors.words if recipe.vectors else None
-    vocabulary, table = build_vocabulary(materials.vectors, limit, [s.words for s in sentences])
     tasks, auxiliary = _tasks(materials)
+    if start:
+        vocabulary, table = start.vocabulary, None
+        known = start.manifest.tasks
+        # A head is kept, with its labels, unless the task has new ones.
+        tasks |= {n: known[n] for n, t in tasks.items() if n in known and _covers(known[n], t)}
+    else:
+        vocabulary, table = build_vocabulary(materials.vectors, limit, [s.words for s in sentences])
     untrained = _untrained(materials, tasks, vocabulary, cascade, sentences)
     context = untrained.manifest.context
     dropouts = Dropouts(schedule.input_dropout, schedule.hidden_dropout)
     network = build_network(config, auxiliary | tasks, context, len(vocabulary), dropouts)
-    if table is not None and recipe.vectors and recipe.vectors.project:
+    if start:
+        fresh = tuple(f"heads.for_{n}." for n, t in (auxiliary | tasks).items() if t != known.get(n))
+        for name, weight in network.state_dict().items():
+            if name in start.weights and not name.startswith(fresh):
+                weight.copy_(torch.tensor(start.weights[name]))
+    elif table is not None and recipe.vectors and recipe.vectors.project:
         network.tables["word"] = ProjectedTable(table, network.tables["word"])
     else:
         start_from(network, table)
@@ -111,6 +123,10 @@ def _tasks(materials: Materials) -> tuple[dict[str, Task], dict[str, Task]]:
                 labels=_labels(other, [s.layers[other] for s in sentences], task.min_count)
             )
     return tasks, auxiliary
+
+
+def _covers(known: Task, task: Task) -> bool:
+    return known.likelihood == task.likelihood and {*task.labels} <= {*known.labels}
 
 
 def _labels(task: str, taggings: Iterable[Sequence[str]], min_count: int = 1) -> list[str]:

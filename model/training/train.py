@@ -48,6 +48,7 @@ def _train(materials: Materials) -> Model:
     parts = {
         name: part if isinstance(part, Model) else _train(part) for name, part in materials.parts.items()
     }
+    start = parts[recipe.start] if recipe.start else None
     log.info("Training %s: %s", recipe.name, ", ".join(recipe.tasks))
     torch.manual_seed(recipe.training.seed)
     if isinstance(recipe.network, JointConfig):
@@ -57,12 +58,12 @@ def _train(materials: Materials) -> Model:
             materials, _networks([parts[name] for name in recipe.members], list(recipe.tasks))
         )
     elif recipe.multitask or len(recipe.tasks) == 1:
-        model = train_tagger(
-            materials, {task: _only(parts[name], task) for task, name in recipe.cascade.items()}
-        )
+        cascade = {task: _only(parts[name], task) for task, name in recipe.cascade.items()}
+        model = train_tagger(materials, cascade, start)
     else:
         return _train_apart(replace(materials, parts=dict(parts)))
-    used = [*_training_data(recipe), *(data for part in model.parts for data in part.manifest.training_data)]
+    earlier = [start] if start else model.parts
+    used = [*_training_data(recipe), *(data for part in earlier for data in part.manifest.training_data)]
     manifest = replace(
         model.manifest, training_data=list(dict.fromkeys(used)), scores=list(_scores(materials, model))
     )

@@ -97,6 +97,20 @@ def test_calibration_undoes_overconfidence(tmp_path):
         assert tagmill.load(tmp_path / "model")("Lima").entities[0].score == pytest.approx(expected, abs=0.04)
 
 
+def test_a_model_can_start_from_another(tmp_path, small_model):
+    write(tmp_path / "new", "Mia B-PER B-WHO\nate O O\n\n" * 40)
+    network = "network = {hidden = %d, buckets = 64, features = {word = 10, caps = 3, suffix2 = 4}}"
+    tasks = 'tasks.ner = {train = "new", column = 2}\ntasks.food.train = "new"\ntraining.batch_sentences = 4'
+    recipe = f'start = "{small_model}"\n{network}\n{tasks}'
+    manifest = train(write(tmp_path / "r.toml", recipe % 40), tmp_path / "model")
+    (sentence,) = tagmill.load(tmp_path / "model")("Mia ate plums in Lima.").sentences
+    assert [(span.text, span.label) for span in sentence.entities] == [("Mia", "PER"), ("Lima", "LOC")]
+    assert (manifest.tasks["food"].labels, sentence.spans["food"][0].text) == (["WHO"], "Mia")
+    assert {data.file for data in manifest.training_data} == {"new", "corpus.txt"}
+    with pytest.raises(InputError, match=r"line 1: .* has another \[network\]"):
+        train(write(tmp_path / "r.toml", recipe % 41), tmp_path / "model")
+
+
 def test_recasing_teaches_text_without_capitals(tmp_path):
     """A name is known only by its place, or by its capital."""
     names = [f"{a}{b}{c}" for a in "BCDFG" for b in "aeiou" for c in "klmnp"]
