@@ -18,7 +18,7 @@ MARKUP = "<img src=x onerror=\"document.title='run'\"><script>document.title='ru
 TEXTS = [
     "Angela Merkel may visit Lima. It is a wonderful city.",
     "",
-    "Siemens AG left Lima.",
+    "Siemens AG opened an office in Lima.",
     f"Ada Lovelace wrote {MARKUP}",
 ]
 
