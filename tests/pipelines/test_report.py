@@ -49,7 +49,10 @@ def test_the_page_has_the_folders_figures_and_keeps_text_as_text(output):
     figures = {box[0].tail: box[0].text for box in page.find_class("figures")[0]}
     assert (figures["records read"], figures["rejected"]) == ("61", "1")
     assert figures["sentences"] == str(len(rows(output, "sentences")))
-    assert page.xpath('//*[@id="entities"]//tr[.//bdi="Lima"]/td[2]/text()') == ["30"]
+    names = Counter((e["label"], e["text"]) for row in rows(output, "sentences") for e in row["entities"])
+    charts = page.get_element_by_id("entities")
+    assert {(c[0].text, r.findtext(".//bdi")): int(r[2].text) for c in charts for r in c.iter("tr")} == names
+    assert names["PER", "Angela Merkel"] == 15
     assert {"network", "write", "hedge"} <= set(page.xpath("//bdi/text()"))
     assert (page.findtext(".//h1"), page.findtext(".//code").strip()) == ("<b>out", MARKUP)
     assert page.find_class("tm-entity")
