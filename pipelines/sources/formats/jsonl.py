@@ -3,7 +3,10 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
 
+from tagmill.model.errors import InputError
 from tagmill.pipelines.sources.layout import Layout
 from tagmill.pipelines.sources.records import TOO_DEEP, TOO_LARGE, Item, Reject, reject
 from tagmill.pipelines.sources.rows import Number, Row, check_fields, field_names, read_row, with_date_order
@@ -17,7 +20,7 @@ _PADDING = " \t\r\ufeff\x1a\x00"  # Joined files leave byte-order marks in the m
 
 def looks_like_jsonl(head: str) -> bool:
     """Allow for a few bad lines at the top, but not for prose that quotes some JSON."""
-    first = [line for line in re.split("[\r\n]", head) if line.strip()][:20]
+    first = islice(filter(str.strip, head.replace("\r", "\n").split("\n")), 20)
     objects = [_OPENS_OBJECT.match(line) is not None for line in first]
     return bool(objects) and (objects[0] or 2 * sum(objects) >= len(objects))
 
@@ -25,7 +28,14 @@ def looks_like_jsonl(head: str) -> bool:
 def settle_jsonl(head: Source, is_whole: bool) -> Layout:
     """Check the fields of the first records. A rare field may be missing from a long file's."""
     rows = ((line.place, _parse(line, head.layout.encoding)) for line in lines(head))
-    sample = [(place, row) for place, row in rows if isinstance(row, dict)]
+    records = ((place, row) for place, row in rows if isinstance(row, dict))
+    sample = list(islice(records, 1))
+    if sample and not head.options.date_field:
+        # Mostly one record settles it. The driver would otherwise parse a corpus of small files whole.
+        with suppress(InputError):
+            check_fields(sample[0][0].location, sample[0][1], head.options)
+            return with_date_order(head.layout, sample, head.options)
+    sample += records
     if sample and (is_whole or len(sample) > 1):
         fields = dict.fromkeys(field for _, row in sample for field in row)
         check_fields(sample[0][0].location, fields, head.options)

@@ -32,9 +32,10 @@ def encoding_of(head: bytes) -> str:
             raise InputError(f'unknown encoding "{declared[1].decode()}". Save it as UTF-8.') from None
         if name not in _WESTERN and not is_wide(name):
             return name
-    runs = _NOT_ASCII.findall(head[: 1 << 16].rstrip(bytes(range(128, 256))) + b" ")
-    if not runs:
-        return "ascii"
+    sample = head[: 1 << 16].rstrip(bytes(range(128, 256)))
+    if _is_utf8(sample):
+        return "ascii" if sample.isascii() else "utf-8"
+    runs = _NOT_ASCII.findall(sample)
     return "utf-8" if 2 * sum(map(_is_utf8, runs)) >= len(runs) else "cp1252"
 
 
