@@ -35,24 +35,18 @@ def evaluate_tagged(
 
 
 def predict(model: Model, task: str, sentences: Sequence[LabelledSentence]) -> list[list[str]]:
-    tagger, predicted = prepare(model, [task]), []
-    for tokens, given in batches(model, sentences):
-        tagging = tagger.tag(tokens, given, Stopwatch())[task]
-        assert isinstance(tagging, Tagging)
-        predicted += _spelled(task, tagging, tokens.bounds)
-    return predicted
+    found = _taggings(model, task, sentences)
+    return [tags for tagging, bounds in found for tags in _spelled(task, tagging, bounds)]
 
 
 def span_scores(
     model: Model, task: str, sentences: Sequence[LabelledSentence]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the score of each span that the model finds, and whether the span is right."""
-    tagger, gold, scores, rights = prepare(model, [task]), iter(sentences), [], []
-    for tokens, given in batches(model, sentences):
-        tagging = tagger.tag(tokens, given, Stopwatch())[task]
-        assert isinstance(tagging, Tagging)
+    gold, scores, rights = iter(sentences), [], []
+    for tagging, bounds in _taggings(model, task, sentences):
         assert tagging.probabilities is not None
-        for tags, first in zip(_spelled(task, tagging, tokens.bounds), tokens.bounds, strict=False):
+        for tags, first in zip(_spelled(task, tagging, bounds), bounds, strict=False):
             found, wanted = spans_of(tags), spans_of(next(gold).tags)
             scores += [tagging.probabilities[first + span.stop - 1] for span in found]
             rights += [span in wanted for span in found]
@@ -89,6 +83,17 @@ def batches(
         if given_predicates:
             layers[PREDICATE] = [tag for sentence in own for tag in sentence.tags]
         yield tokens, {task: _tagging(task, tags) for task, tags in layers.items()}
+
+
+def _taggings(
+    model: Model, task: str, sentences: Sequence[LabelledSentence]
+) -> Iterator[tuple[Tagging, np.ndarray]]:
+    """Yield the model's answer for each batch, with the bounds of its sentences."""
+    tagger = prepare(model, [task])
+    for tokens, given in batches(model, sentences):
+        tagging = tagger.tag(tokens, given, Stopwatch())[task]
+        assert isinstance(tagging, Tagging)
+        yield tagging, tokens.bounds
 
 
 def _tagging(task: str, tags: Sequence[str]) -> Tagging:
