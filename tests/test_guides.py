@@ -1,20 +1,19 @@
 """Each guide, followed from top to bottom in a copy of its examples."""
 
 import re
-import shutil
 import subprocess
 
 import pytest
 import torch
 
-from tests.manual import ROOT
+from tests.manual import ROOT, copy_examples
 from tests.spark import needs_java
 
 FENCES = re.compile(r"^```(sh|sql)\n(.*?)^```\n(?:\n```text\n(.*?)^```$)?", re.DOTALL | re.MULTILINE)
 GUIDES = [
     pytest.param(page, id=page.stem, marks=[pytest.mark.slow] * (page.stem != "first-corpus"))
     for page in sorted(ROOT.glob("docs/guides/*.md"))
-    if page.stem != "cluster"
+    if page.stem not in ("cluster", "own-labels")  # test_probes.py follows that one, whose scores vary.
 ]
 CLUSTER = pytest.param(ROOT / "docs/guides/cluster.md", id="cluster", marks=[pytest.mark.slow, needs_java])
 
@@ -22,7 +21,7 @@ CLUSTER = pytest.param(ROOT / "docs/guides/cluster.md", id="cluster", marks=[pyt
 @pytest.fixture
 def examples(tmp_path):
     (tmp_path / "jobs").symlink_to(ROOT / "jobs")
-    return shutil.copytree(ROOT / "docs/examples", tmp_path / "docs/examples")
+    return copy_examples(tmp_path)
 
 
 def printed(language, code, folder):
@@ -39,11 +38,11 @@ def untimed(text):
 
 @pytest.mark.parametrize("page", [*GUIDES, CLUSTER])
 def test_a_guide_prints_what_it_shows(page, examples):
-    steps = FENCES.findall(page.read_text())
+    steps = [step.groups() for step in FENCES.finditer(page.read_text())]
     assert steps
     for language, code, shown in steps:
         found = printed(language, code, examples)
-        if shown:
+        if shown is not None:
             assert untimed(found) == untimed(shown)
 
 

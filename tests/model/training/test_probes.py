@@ -4,7 +4,6 @@ import json
 import random
 import re
 import shlex
-import shutil
 from dataclasses import replace
 from itertools import product
 
@@ -28,7 +27,7 @@ from tagmill.model.training.probe.logistic import best_threshold, calibrated
 from tests import corpora
 from tests.corpora import write
 from tests.labelled import corpus
-from tests.manual import ROOT, blocks
+from tests.manual import blocks, copy_examples
 from tests.spark import needs_java, spark_submit
 
 CROPS = "wheat corn rice barley cotton coffee cocoa soybeans potatoes tobacco".split()
@@ -40,7 +39,7 @@ OTHERS = [
     "Nobody would comment.",
     "Talks resume on Monday.",
 ]
-GUIDE, MISTAKE = "docs/own-task.md", re.compile(r"  (line \d+: (missed|wrongly)|and \d+ more)")
+GUIDE, MISTAKE = "docs/guides/own-labels.md", re.compile(r"  (line \d+: (missed|wrongly)|and \d+ more)")
 STORY = "The meeting ended early. Peru sells barley to Chile. Nobody would comment."
 
 
@@ -273,9 +272,9 @@ def test_the_guide_runs_as_it_is_printed(tmp_path):
     def without_scores(output):
         return [re.sub(r" *\d+\.\d+", " ", line) for line in output.splitlines() if not MISTAKE.match(line)]
 
-    shutil.copytree(ROOT / "docs/examples", tmp_path / "docs/examples")
+    examples = copy_examples(tmp_path)
     for commands, shown in zip(blocks(GUIDE, "sh"), blocks(GUIDE, "text"), strict=True):
-        runs = [corpora.tagmill(*shlex.split(line)[1:], cwd=tmp_path) for line in commands.splitlines()]
+        runs = [corpora.tagmill(*shlex.split(line)[1:], cwd=examples) for line in commands.splitlines()]
         assert [done.returncode for done in runs] == [0] * len(runs)
         output = runs[-1].stderr + runs[-1].stdout
         assert without_scores(output.strip()) == without_scores(shown)
