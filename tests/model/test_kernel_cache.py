@@ -22,6 +22,13 @@ CALL = """
 from tagmill.model.example import advance
 print(advance(1), "loaded" if advance.stats.cache_hits else "compiled")
 """
+ANNOTATE = """
+import tagmill
+for tasks in ("all", "hedge", "tone", "ner"):
+    annotator = tagmill.load(tasks=tasks)
+    annotator("Go")
+    annotator("Acme Corp may lose $4 million on Friday. It fell.")
+"""
 
 
 def application(path, step=1, precompiled=()):
@@ -117,3 +124,11 @@ def test_a_kernel_runs_though_its_folder_has_been_cleaned_away(folder):
     is_loaded()
     folder.rename(folder.with_name("gone"))
     assert not is_loaded()
+
+
+@pytest.mark.slow
+def test_the_bundled_tasks_compile_nothing_after_make_kernels(tmp_path):
+    subprocess.run(
+        [sys.executable, "-c", ANNOTATE], env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, check=True
+    )
+    assert [entry.name for entry in tmp_path.glob("*/*")] == []

@@ -9,8 +9,8 @@ from tagmill.model.networks.branched.config import LOWEST_LOGIT
 
 def labelling(labels: list[str], outputs: np.ndarray, bounds: np.ndarray) -> Labelling:
     """`outputs` [tokens, 2 * labels] has the logits of the tokens' scores, and then their votes."""
-    logits, votes = np.split(outputs.T, 2)
-    attention = sigmoid(np.ascontiguousarray(logits))
+    logits, votes = np.split(np.ascontiguousarray(outputs.T), 2)  # Numba compiles once for each layout.
+    attention = sigmoid(logits)
     means = np.empty((len(labels), len(bounds) - 1), np.float32)
     _weighted_means(votes, attention, bounds, means)
     return Labelling(labels, sigmoid(means), attention)
