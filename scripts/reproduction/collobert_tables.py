@@ -13,8 +13,7 @@ ROWS = [
     ("SLL, LM1", ["window-sll-lm1", "srl-sll-lm1"], (97.10, 93.65, 87.58, 73.84)),
     ("WLL, LM2", ["window-wll-lm2", "srl-wll-lm2"], (97.14, 92.04, 86.96, 58.34)),
     ("**SLL, LM2**", ["window-sll-lm2", "srl-sll-lm2"], (97.20, 93.63, 88.67, 74.15)),
-    ("A second seed", ["window-seed1"], (None, None, None, None)),
-    ("A third seed", ["window-seed2"], (None, None, None, None)),
+    ("SLL, LM2, the paper's sizes", ["srl-paper-sizes"], (None, None, None, 74.15)),
     ("Multitask, window network", ["window-multitask"], (97.22, 94.10, 88.62, None)),
     ("Sentence network", ["sentence"], (97.12, 93.37, 88.78, None)),
     ("Multitask, sentence network", ["sentence-multitask"], (97.22, 93.75, 88.27, 74.29)),
@@ -32,19 +31,25 @@ ROWS = [
     ("Parse levels 0 to 4", ["srl-parse4"], (None, None, None, 76.06)),
     ("Predicted level 0 (PT0)", ["srl-pt0"], (None, None, None, 75.49)),
 ]
+OTHER_SEEDS = {"window-sll-lm2": ["window-seed1", "window-seed2"]}
 
 
 def runs() -> list[Run]:
-    return [Run(name, [RECIPES / f"collobert/{name}.toml"]) for _, names, _ in ROWS for name in names]
+    names = [name for _, recipes, _ in ROWS for name in _with_other_seeds(recipes)]
+    return [Run(name, [RECIPES / f"collobert/{name}.toml"]) for name in names]
+
+
+def _with_other_seeds(recipes: list[str]) -> list[str]:
+    return [name for recipe in recipes for name in (recipe, *OTHER_SEEDS.get(recipe, []))]
 
 
 def tables(scores: dict[str, Scores]) -> dict[str, str]:
     rows = []
-    for system, names, paper in ROWS:
-        ours = {task: headline(x) for name in names for task, x in scores[name].sets["test"].items()}
-        cells = [
-            cell([ours[task]], theirs) if task in ours else ""
-            for task, theirs in zip(TASKS, paper, strict=True)
-        ]
-        rows.append([system, *cells, ", ".join(f"`{name}`" for name in names)])
+    for system, recipes, paper in ROWS:
+        tests = [scores[name].sets["test"] for name in _with_other_seeds(recipes)]
+        cells = []
+        for task, theirs in zip(TASKS, paper, strict=True):
+            by_seed = [headline(test[task]) for test in tests if task in test]
+            cells.append(cell(by_seed, theirs) if by_seed else "")
+        rows.append([system, *cells, ", ".join(f"`{recipe}`" for recipe in recipes)])
     return {"collobert": table(["system", *TASKS.values(), "recipes"], rows)}
