@@ -1,6 +1,7 @@
 """The experiments of Rei and Søgaard 2019: each is a data set's recipe, with a system's laid over it."""
 
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 from cells import cell, table
@@ -24,6 +25,7 @@ SYSTEMS = {
     "joint": [(91.30, 95.97, 87.63, 86.76, 87.17), (86.14, 80.08, 82.27, 90.14, 86.01),
               (91.62, 88.42, 92.45, 90.98, 91.71), (96.37, 93.30, 96.22, 95.97, 96.09)],
 }  # fmt: skip
+AT_PAPER_SIZES = ("conll2010", "sst-neg")  # where JOINT is also trained with parts/paper.toml
 # Table 3: F1 on CoNLL-2010.
 OBJECTIVES = {
     "attn-token": ("+ token", 85.90),
@@ -43,6 +45,7 @@ OTHER_TESTS = {
     "CoNLL-2014, 2": OtherTest("error", "joint/conll2014/nucle14-2a.m2.gz", annotator=1),
     "JFLEG": OtherTest("error", "joint/jfleg/test.ref.m2.gz", annotator=0),
 }
+ERROR_DETECTORS = ("errors-wide", "errors")  # of 200 units and of 128
 TOKEN_SYSTEMS = {"tokens-only": "Tokens alone", "joint": "JOINT"}
 # Figure 2: the percentages of CoNLL-2010's sentences that keep their token labels.
 SHARES = {"tokens-only": (20, 100), "joint": (0, 20, 100)}
@@ -52,7 +55,8 @@ REPEATED = ("attn", "joint")  # The other sentence classifiers are trained once.
 
 def runs() -> list[Run]:
     return [
-        *(run for system in TOKEN_SYSTEMS for run in _error_runs(system)),
+        *(run for data_set in AT_PAPER_SIZES for run in _sentence_runs(data_set, "paper")),
+        *(run for pair in product(ERROR_DETECTORS, TOKEN_SYSTEMS) for run in _error_runs(*pair)),
         *(run for data_set in DATA_SETS for system in SYSTEMS for run in _sentence_runs(data_set, system)),
         *(run for system in OBJECTIVES for run in _sentence_runs("conll2010", system)),
         *(_share_run(system, share) for system, shares in SHARES.items() for share in shares),
@@ -63,8 +67,8 @@ def _sentence_runs(data_set: str, system: str) -> list[Run]:
     return [_run(data_set, system, seed) for seed in (SEEDS if system in REPEATED else SEEDS[:1])]
 
 
-def _error_runs(system: str) -> list[Run]:
-    return [replace(_run("fce-tokens", system, seed), other_tests=OTHER_TESTS) for seed in SEEDS]
+def _error_runs(recipe: str, system: str) -> list[Run]:
+    return [replace(_run(recipe, system, seed), other_tests=OTHER_TESTS) for seed in SEEDS]
 
 
 def _share_run(system: str, share: int) -> Run:
@@ -96,11 +100,14 @@ def tables(scores: dict[str, Scores]) -> dict[str, str]:
 def _sentences(scores: dict[str, Scores]) -> str:
     rows = []
     for number, (data_set, title) in enumerate(DATA_SETS.items()):
-        for system, paper in SYSTEMS.items():
+        systems = [(system, system.upper(), paper) for system, paper in SYSTEMS.items()]
+        if data_set in AT_PAPER_SIZES:
+            systems.append(("paper", "JOINT, the paper's sizes", SYSTEMS["joint"]))
+        for system, name, paper in systems:
             of_seeds = _sentence_runs(data_set, system)
             ours = [_by_seed(scores, of_seeds, *measure) for measure in MEASURES.values()]
             floor = _by_seed(scores, of_seeds[:1], "test", "always_yes_f1")
-            rows.append([title, system.upper(), *map(cell, ours, paper[number]), cell(floor)])
+            rows.append([title, name, *map(cell, ours, paper[number]), cell(floor)])
     return table(["data", "BiLSTM", *MEASURES, "always-yes F1"], rows)
 
 
@@ -122,10 +129,11 @@ def _errors(scores: dict[str, Scores]) -> str:
     for test_set, papers in ERRORS.items():
         split = test_set if test_set in OTHER_TESTS else "test"
         for (system, title), paper in zip(TOKEN_SYSTEMS.items(), papers, strict=True):
-            of_seeds = _error_runs(system)
-            ours = [_by_seed(scores, of_seeds, split, f"token_{m}") for m in ("precision", "recall", "f05")]
-            rows.append([test_set, title, *map(cell, ours, paper)])
-    return table(["test set", "trained on FCE", "precision", "recall", "F0.5"], rows)
+            wide, narrow = (_error_runs(recipe, system) for recipe in ERROR_DETECTORS)
+            ours = [_by_seed(scores, wide, split, f"token_{m}") for m in ("precision", "recall", "f05")]
+            of_narrow = cell(_by_seed(scores, narrow, split, "token_f05"))
+            rows.append([test_set, title, *map(cell, ours, paper), of_narrow])
+    return table(["test set", "trained on FCE", "precision", "recall", "F0.5", "F0.5 at 128 units"], rows)
 
 
 def curves(scores: dict[str, Scores]) -> Figure:
