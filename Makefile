@@ -122,7 +122,7 @@ $(BIN)/python:
 
 .venv/.demo: setup.py constraints.txt | $(BIN)/python
 	@echo "Installing tagmill into .venv/ (a few minutes, once)"
-	$(PIP) -c constraints.txt -e '.[spark,beam]' duckdb duckdb-cli
+	$(PIP) -c constraints.txt -e '.[spark,beam]' duckdb-cli
 	@touch $@
 
 .venv/.dev: setup.py constraints.txt requirements-dev.txt | $(BIN)/python

@@ -50,11 +50,13 @@ setup(
     # deploy/requirements-light.txt repeats these, but for gensim, matplotlib, scipy and torch.
     install_requires=[
         "backports.zstd>=1.0; python_version < '3.14'",
+        "duckdb>=1.4",
         "fastwarc>=2.1",
         "fsspec>=2024.6",
         "gensim>=4.4",
         "jinja2>=3.1",
         "matplotlib>=3.8",
+        "msgspec>=0.19",
         "numba>=0.61",
         "numpy>=2.0",
         "pyarrow>=18",

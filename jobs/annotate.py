@@ -39,6 +39,7 @@ def annotate(
     max_reject_rate: shared.MaxRejectRate = commands.MAX_REJECT_RATE,
     limit: shared.Limit = None,
     prune: shared.Prune = False,
+    unique_ids: shared.UniqueIds = False,
     overwrite: shared.Overwrite = False,
     dry_run: shared.DryRun = False,
 ) -> None:

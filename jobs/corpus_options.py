@@ -64,10 +64,15 @@ MaxRejectRate = Annotated[
 ]
 Limit = Annotated[
     int | None,
-    writing(min=1, metavar="N", help="A preview: only the first N documents. It replaces no rows."),
+    writing(min=1, metavar="N", help="A preview: only the first N documents. It removes no rows."),
 ]
-Overwrite = Annotated[bool, writing("--overwrite", help="Allow dropping layers that the folder holds.")]
-Prune = Annotated[bool, writing("--prune", help="Also remove the rows of deleted inputs.")]
+Overwrite = Annotated[
+    bool, writing("--overwrite", help="Allow leaving out tasks or options that the rows have.")
+]
+Prune = Annotated[bool, writing("--prune", help="Remove the documents that no input holds any longer.")]
+UniqueIds = Annotated[
+    bool, writing("--unique-ids", help="An id names one document in the folder: the latest record stands.")
+]
 DryRun = Annotated[bool, writing("--dry-run", help="Show the work to do, and change nothing.")]
 
 

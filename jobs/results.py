@@ -5,15 +5,23 @@ from typing import Any
 
 from tagmill.model.base.errors import printable
 
+_CHANGES = ("replaced", "updated", "pruned", "erased", "backfilled")
+
 
 def work_to_do(work: Mapping[str, Any]) -> str:
-    lines = [f"{kind}\t{name}" for kind in ("add", "redo", "prune", "fail") for name in work[kind]]
-    lines += [f"move\t{old}\t{new}" for new, old in work["move"].items()]
-    inputs = f"{work['bytes'] / 1e6:,.1f} MB of {len(work['add']) + len(work['redo']):,} input(s)"
+    """Give each input one line, whatever its name."""
+    rows = [(kind, name) for kind in ("add", "append", "redo", "prune", "fail") for name in work[kind]]
+    rows += [("move", old, new) for new, old in work["move"].items()]
+    lines = ["\t".join(cell.replace("\t", "\\t").replace("\n", "\\n") for cell in row) for row in rows]
+    to_read = sum(len(work[kind]) for kind in ("add", "append", "redo", "move"))
+    inputs = f"{work['bytes'] / 1e6:,.1f} MB of {to_read:,} input(s)"
     kept = f"{work['shards_kept']:,} up to date, {len(work['prune']):,} input(s) to prune"
-    if work["shards_to_upgrade"]:
-        kept += f", {work['shards_to_upgrade']:,} shard(s) to upgrade"
+    kept += "".join(
+        f", {n:,} shard(s) to {how}" for how in ("backfill", "upgrade") if (n := work[f"shards_to_{how}"])
+    )
     lines.append(f"{work['shards']:,} shard(s) to write from {inputs}, {kept}")
+    if removing := [kind for kind in ("redo", "move", "prune") if work[kind]]:
+        lines.append(f"Inputs marked {' or '.join(removing)} may have documents replaced or removed.")
     return printable("\n".join(lines))
 
 
@@ -31,9 +39,18 @@ def work_done(summary: Mapping[str, Any], output: str) -> str:
     if counts["skipped_files"]:
         lines.append(by_reason("file(s) skipped", counts["skipped_files"]))
     lines.append(f"{counts['sentences']:,} sentences, {counts['tokens']:,} tokens in {output}")
-    if (added := summary["run_counts"])["read"] != counts["read"]:
-        rejected = by_reason("rejected", added["rejected"])
-        lines.append(f"In this run, {added['read']:,} records read: {added['written']:,} written, {rejected}")
+    added = summary["run_counts"]
+    if (added["read"], added["written"]) != (counts["read"], counts["written"]):
+        skipped = [by_reason("skipped", added["skipped"])] if added["skipped"] else []
+        rest = ", ".join([*skipped, by_reason("rejected", added["rejected"])])
+        lines.append(f"In this run, {added['read']:,} records read: {added['written']:,} written, {rest}")
+    documents = summary["documents"]
+    if changes := [f"{documents[how]:,} {how}" for how in _CHANGES if documents[how]]:
+        lines.append(f"Stored documents: {', '.join(changes)}")
+    if documents["orphans"]:
+        lines.append(
+            f"{documents['orphans']:,} document(s) are no longer in their inputs. They stay until --prune."
+        )
     others = {
         "inputs_pruned": "input(s) pruned",
         "inputs_moved": "input(s) moved",

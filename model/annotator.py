@@ -20,7 +20,7 @@ from tagmill.model.base.errors import InputError, TagmillError
 from tagmill.model.base.stopwatch import Stopwatch
 from tagmill.model.runtime.backend import FAST_PATH, Backend
 from tagmill.model.runtime.preparing import prepare_together
-from tagmill.model.runtime.selection import Selection
+from tagmill.model.runtime.selection import Selection, called_models
 from tagmill.model.stages.language import language_of
 from tagmill.model.stages.schema import SENTENCE
 from tagmill.model.stages.sentence_kinds import Blocks, sentence_kinds
@@ -47,6 +47,7 @@ class _Whole(NamedTuple):
     documents: dict[str, pa.Array]
     sentences: dict[str, pa.Array]
     links: Sequence[PageLinks]
+    titles: Sequence[str | None]
 
 
 class _Part(NamedTuple):
@@ -65,7 +66,12 @@ class ArrowAnnotator:
             [(_load(chosen), chosen.tasks) for chosen in selection.models], backend
         )
         self._stages = [chosen.load() for chosen in selection.stages]
-        self._cuts_documents = not any(stage.needs_whole_documents for stage in self._stages)
+        self._called = {
+            stage.name: ArrowAnnotator(Selection(called_models(type(stage))), backend).tag
+            for stage in self._stages
+            if stage.calls
+        }
+        self._cuts_documents = not any(stage.needs_whole_documents or stage.tables for stage in self._stages)
         self._too_many_tokens = math.inf
         self._device_thread = None if backend is FAST_PATH else ThreadPoolExecutor(1)
 
@@ -81,6 +87,7 @@ class ArrowAnnotator:
         blocks: Sequence[Blocks | None] = (),
         published: Sequence[datetime | None] = (),
         links: Sequence[PageLinks] = (),
+        titles: Sequence[str | None] = (),
     ) -> Iterator[Annotated]:
         """Return the texts in order, in parts of bounded size. A GPU starts on them at once."""
         watch = watch or Stopwatch()
@@ -102,6 +109,7 @@ class ArrowAnnotator:
                 "document_published": moments.take(as_arrow(text_of)),
             },
             links=links,
+            titles=titles or [None] * len(texts),
         )
         watch.lap("tokenize")
         if self._device_thread:
@@ -109,6 +117,11 @@ class ArrowAnnotator:
         else:
             tagged = (self._tag_part(part.tokens, watch) for part in parts)
         return (self._annotated(whole, *pair, watch) for pair in zip(parts, tagged, strict=True))
+
+    def tag(self, tokens: Tokens) -> dict[str, pa.Array]:
+        """Return the networks' columns for some sentences."""
+        pieces = tokens.parts() if len(tokens) else [tokens]
+        return _columns([tagged for piece in pieces for tagged in self._tag(piece, Stopwatch())])
 
     def _wants(self, language: str | None) -> bool:
         return self._language is None or language in (None, self._language)
@@ -151,13 +164,7 @@ class ArrowAnnotator:
         return [tagged for half in _halves(tokens) for tagged in self._tag(half, watch)]
 
     def _annotated(self, whole: _Whole, part: _Part, layers: Layers, watch: Stopwatch) -> Annotated:
-        pieces = [layer_columns(*piece) for piece in layers]
-        columns = (
-            pieces[0]
-            if len(pieces) == 1
-            else {n: pa.concat_arrays([p[n] for p in pieces]) for n in pieces[0]}
-        )
-        rows = len(part.tokens.bounds) - 1
+        columns, rows = _columns(layers), len(part.tokens.bounds) - 1
         columns |= {name: column.slice(part.first_sentence, rows) for name, column in whole.sentences.items()}
         batch = Annotated(
             texts=whole.texts[part.texts],
@@ -168,10 +175,11 @@ class ArrowAnnotator:
             sentences=padded_rows(columns, SENTENCE, rows),
             documents={name: column[part.texts] for name, column in whole.documents.items()},
             links=whole.links[part.texts],
+            titles=whole.titles[part.texts],
         )
         watch.lap("columns")
         for stage in self._stages:
-            batch = _with_outputs(batch, stage)
+            batch = _with_outputs(replace(batch, tag=self._called.get(stage.name)), stage)
             watch.lap(stage.name)
         return batch
 
@@ -179,6 +187,13 @@ class ArrowAnnotator:
 def document_columns(parts: Sequence[Mapping[str, pa.Array]]) -> dict[str, pa.Array]:
     """Join the `documents` of a batch's parts, those that only continue a document left out."""
     return {name: pa.concat_arrays([part[name] for part in parts]) for name in parts[0]} if parts else {}
+
+
+def _columns(layers: Layers) -> dict[str, pa.Array]:
+    pieces = [layer_columns(*piece) for piece in layers]
+    if len(pieces) == 1:
+        return pieces[0]
+    return {name: pa.concat_arrays([piece[name] for piece in pieces]) for name in pieces[0]}
 
 
 def _load(chosen: ChosenModel) -> Model:
@@ -222,4 +237,9 @@ def _with_outputs(batch: Annotated, stage: Stage) -> Annotated:
             columns[column] = with_item_field(columns[column], name, arrays[name])
         else:
             (documents if output.level == "document" else columns)[name] = arrays[name]
-    return replace(batch, sentences=padded_rows(columns, SENTENCE, len(batch.sentences)), documents=documents)
+    return replace(
+        batch,
+        sentences=padded_rows(columns, SENTENCE, len(batch.sentences)),
+        documents=documents,
+        tables={**batch.tables, **{table.name: arrays[table.name] for table in stage.tables}},
+    )

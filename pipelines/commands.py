@@ -5,7 +5,7 @@ Importing this loads no heavy library.
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from tagmill.pipelines.work.shards import Job
 
 EngineName = Literal["local", "spark", "beam"]
+Ids = str | int | Iterable[str | int] | None
 DEFAULT_EPOCHS, DEFAULT_WORDS, MAX_REJECT_RATE = 10, 1_000_000, 0.05
 
 
@@ -52,6 +53,7 @@ def annotate(
     shard_bytes: int | None = None,
     max_reject_rate: float = MAX_REJECT_RATE,
     prune: bool = False,
+    unique_ids: bool = False,
     overwrite: bool = False,
     dry_run: bool = False,
     pipeline_options: Sequence[str] = (),
@@ -65,8 +67,8 @@ def annotate(
 ) -> dict[str, Any]:
     """Annotate corpora into Parquet tables. Return the run's summary or, for a dry run, the work to do."""
     from tagmill.model.runtime.selection import select
-    from tagmill.pipelines.annotation.planning import RunOptions
     from tagmill.pipelines.annotation.run import run
+    from tagmill.pipelines.ingest.plan import RunOptions
     from tagmill.pipelines.work.local_copies import local_base
 
     reading = ReadOptions(
@@ -84,6 +86,7 @@ def annotate(
         max_reject_rate=max_reject_rate,
         overwrite=overwrite,
         prune=prune,
+        unique_ids=unique_ids,
         dry_run=dry_run,
         limit=limit,
     )
@@ -108,6 +111,7 @@ def tokenize(
     shard_bytes: int | None = None,
     max_reject_rate: float = MAX_REJECT_RATE,
     prune: bool = False,
+    unique_ids: bool = False,
     overwrite: bool = False,
     dry_run: bool = False,
     pipeline_options: Sequence[str] = (),
@@ -118,8 +122,8 @@ def tokenize(
     limit: int | None = None,
 ) -> dict[str, Any]:
     """Write the same tables as `annotate`, with tokens only."""
-    from tagmill.pipelines.annotation.planning import RunOptions
     from tagmill.pipelines.annotation.run import run
+    from tagmill.pipelines.ingest.plan import RunOptions
 
     reading = ReadOptions(
         format=format,
@@ -136,12 +140,27 @@ def tokenize(
         max_reject_rate=max_reject_rate,
         overwrite=overwrite,
         prune=prune,
+        unique_ids=unique_ids,
         dry_run=dry_run,
         limit=limit,
     )
     job, names = _job(output, skip, reading, language=language), _inputs(inputs)
     with closing(_engine(engine, workers, pipeline_options, job, names)) as chosen:
         return run(names, job, chosen, options)
+
+
+def erase(folder: Name, *, doc_id: Ids = None, doc_key: Ids = None) -> dict[str, Any]:
+    """Remove documents from an output folder, and have later runs skip their records. Return a run's summary."""
+    from tagmill.pipelines.annotation.erase import erase as erase_documents
+    from tagmill.pipelines.engines.local import LocalEngine
+
+    ids, keys = (
+        [str(each) for each in ([given] if isinstance(given, str | int) else () if given is None else given)]
+        for given in (doc_id, doc_key)
+    )
+    if not (ids or keys):
+        raise InputError("Name the documents to erase with --doc-id or --doc-key.")
+    return erase_documents(_job(folder, None, ReadOptions()), ids, keys, LocalEngine(None))
 
 
 def pretrain_lm(

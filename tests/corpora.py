@@ -12,9 +12,9 @@ from xml.sax.saxutils import escape
 import pyarrow.parquet as pq
 
 from tagmill.model.runtime.selection import Selection, select
-from tagmill.pipelines.annotation.planning import RunOptions
 from tagmill.pipelines.annotation.run import run
 from tagmill.pipelines.engines.local import LocalEngine
+from tagmill.pipelines.ingest.plan import RunOptions
 from tagmill.pipelines.sources.detect import detect
 from tagmill.pipelines.sources.layout import ReadOptions
 from tagmill.pipelines.sources.read import read

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import pyarrow as pa
 
-SCHEMA_VERSION = 2
+SCHEMA_VERSION = 3
 METADATA_KEY = "tagmill"  # in each Parquet file's metadata
 
 Level = Literal["document", "sentence", "token", "entity"]
@@ -21,6 +21,14 @@ class Output:
 
     level: Level
     field: pa.Field
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table that a stage fills. Each row is stored after its document's key, id and date."""
+
+    name: str
+    fields: pa.StructType
 
 
 _OFFSETS = [("start", pa.int32()), ("stop", pa.int32())]

@@ -83,6 +83,10 @@ def bundled_tasks() -> list[str]:
     return [*offered_tasks([]), *(stage.name for stage in STAGES if stage.default_files or not stage.option)]
 
 
+def called_models(stage: type[Stage]) -> tuple[ChosenModel, ...]:
+    return select_models([], stage.calls) if stage.calls else ()
+
+
 def _task_names(tasks: Tasks) -> list[str] | None:
     if tasks is None:
         return None
@@ -94,5 +98,6 @@ def _task_names(tasks: Tasks) -> list[str] | None:
 def _chosen(stage: type[Stage], files: Sequence[Path]) -> ChosenStage:
     files = files or stage.default_files
     resource = stage.read_resource(files)
-    identity = digest(stage.version, hashlib.sha256(resource).hexdigest())
+    networks = [model.hash for model in called_models(stage)]
+    identity = digest(stage.version, hashlib.sha256(resource).hexdigest(), *networks)
     return ChosenStage(stage.name, identity, resource, stage.mapped_file(files))

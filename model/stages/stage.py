@@ -1,14 +1,14 @@
 """A stage is a layer that is computed, not learned. It runs in the annotator, so on every engine."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
 
 import pyarrow as pa
 
-from tagmill.model.annotations.schema import Output
+from tagmill.model.annotations.schema import Output, Table
 from tagmill.model.text.tokenizer import Tokens
 
 PageLinks = Sequence[tuple[str, int, int]]  # the Wikipedia title, start and stop of each link in a text
@@ -30,6 +30,10 @@ class Annotated:
     sentences: pa.RecordBatch
     documents: Mapping[str, pa.Array]  # a value for each of `texts`
     links: Sequence[PageLinks] = ()  # those of each of `texts`, or nothing at all
+    titles: Sequence[str | None] = ()  # of each of `texts`
+    tables: Mapping[str, pa.ListArray] = field(default_factory=dict)  # a list of rows for each of `texts`
+    # Runs the tasks that the stage `calls` on sentences of its choice, and returns their columns.
+    tag: Callable[[Tokens], Mapping[str, pa.Array]] | None = None
 
 
 class Stage(ABC):
@@ -38,7 +42,9 @@ class Stage(ABC):
     name: ClassVar[str]  # what --tasks calls it
     version: ClassVar[int]  # Raise it when any text would get another answer: stored rows are then redone.
     needs: ClassVar[tuple[str, ...]] = ()  # tasks, and earlier stages
-    outputs: ClassVar[tuple[Output, ...]]
+    calls: ClassVar[tuple[str, ...]] = ()  # tasks of the bundled network that it runs with `Annotated.tag`
+    outputs: ClassVar[tuple[Output, ...]] = ()
+    tables: ClassVar[tuple[Table, ...]] = ()  # A stage with one gets whole documents.
     option: ClassVar[str | None] = None  # the option that names its files. It runs when that is given.
     default_files: ClassVar[tuple[Path, ...]] = ()  # With these, it needs no option.
     needs_whole_documents: ClassVar[bool] = False
@@ -65,4 +71,7 @@ class Stage(ABC):
 
     @abstractmethod
     def __call__(self, batch: Annotated) -> Mapping[str, pa.Array]:
-        """Return an array for each output, with a value for each document, sentence, token or entity."""
+        """Return an array for each output, with a value for each document, sentence, token or entity.
+
+        For each table, return an array with a list of rows for each document.
+        """

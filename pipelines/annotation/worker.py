@@ -1,53 +1,53 @@
-"""The one function that every engine runs: read a shard, annotate it, write it, commit it."""
+"""The unit of work that reads a shard of the inputs, annotates what is not known, and stages it."""
 
-import threading
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
-from dataclasses import replace
-from functools import partial
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 
-from tagmill.model.annotator import ArrowAnnotator
-from tagmill.model.base.stopwatch import Stopwatch
-from tagmill.model.runtime.backend import Backend
-from tagmill.model.runtime.devices import choose_backend
-from tagmill.model.runtime.selection import Selection
-from tagmill.model.stages.stage import Annotated
-from tagmill.pipelines.annotation.batching import BatchWriter, SourceBatch, read_batches
+import numpy as np
+import pyarrow as pa
+
+from tagmill.model.annotations.arrays import as_arrow, columns_of, padded_rows
+from tagmill.model.base.digests import digest
+from tagmill.pipelines.annotation.annotating import Batch, ShardAnnotator, in_batches
+from tagmill.pipelines.annotation.staging import SPOOL, SPOOL_SCHEMA, leave_receipt, receipt_of
 from tagmill.pipelines.engines.engine import WorkerContext
-from tagmill.pipelines.output.commit import Commit, CommittedPiece
-from tagmill.pipelines.output.folder import OutputFolder
-from tagmill.pipelines.output.keys import KeptKeys
-from tagmill.pipelines.output.schema import SCHEMA_ID, TABLES
-from tagmill.pipelines.output.writer import writing_tables
-from tagmill.pipelines.sources.formats import FORMAT_NAMED
+from tagmill.pipelines.ingest.known import ERASED, KnownRecords, erased_hashes
+from tagmill.pipelines.ingest.ledger import LEDGER, ledger_rows, run_number, with_ledger
+from tagmill.pipelines.ingest.sharding import InputShard, Receipt, StagedExtent
+from tagmill.pipelines.sources.records import CUT_SHORT, Record, Reject, SourceDocument
+from tagmill.pipelines.tables.folder import OutputFolder
+from tagmill.pipelines.tables.keys import document_key, record_hashes, reject_hashes
+from tagmill.pipelines.tables.rows import reject_rows, source_columns
+from tagmill.pipelines.tables.schema import TABLES, tables_of
+from tagmill.pipelines.tables.snapshot import Ending, Extent, StoredShard
+from tagmill.pipelines.tables.writer import TableWriter, writing_tables
 from tagmill.pipelines.work.counts import total
 from tagmill.pipelines.work.lock import check_held
 from tagmill.pipelines.work.reading import BadPieceError, PieceRead, read_pieces
-from tagmill.pipelines.work.shards import Job, Piece, Shard
-from tagmill.pipelines.work.shipping import received
-
-_loading = threading.Lock()
-_loaded: dict[tuple[Selection, Backend], ArrowAnnotator] = {}  # the last job's, on each device
+from tagmill.pipelines.work.shards import Job, Piece
 
 
-def process_shard(job: Job, shard: Shard, worker_context: WorkerContext) -> dict[str, int]:
-    """Leave a commit, a note of the inputs that are damaged, or both. Running twice is harmless.
+def process_shard(job: Job, shard: InputShard, worker_context: WorkerContext) -> dict[str, int]:
+    """Leave a receipt, a note of the inputs that are damaged, or both. Running twice is harmless.
 
     Any other failure is noted and raised, so that the engine may try again.
     """
-    folder = OutputFolder(job.output, shard.is_pending)
+    folder = OutputFolder(job.output)
     with folder.noting_errors(shard.name):
         check_held(job.output, job.run)
-        commit = folder.commit(shard.name) or _commit_what_is_sound(job, shard, folder, worker_context)
-    return total(piece.counts for piece in commit.pieces).counters() if commit else {}
+        receipt = receipt_of(folder, shard.name) or _stage_what_is_sound(job, shard, worker_context)
+    if not receipt:
+        return {}
+    annotated, counters = (
+        receipt.shard.totals,
+        total(found.extent.counts for found in receipt.extents).counters(),
+    )
+    return counters | {"sentences": annotated.sentences, "tokens": annotated.tokens}
 
 
-def _commit_what_is_sound(
-    job: Job, shard: Shard, folder: OutputFolder, worker_context: WorkerContext
-) -> Commit | None:
+def _stage_what_is_sound(job: Job, shard: InputShard, worker_context: WorkerContext) -> Receipt | None:
     try:
-        return _write_and_commit(job, shard, shard.pieces, folder, worker_context)
+        return _stage(job, shard, shard.pieces, worker_context)
     except BadPieceError as error:
         # One bad file must not hold back the rest of its group.
         faults = (
@@ -55,103 +55,136 @@ def _commit_what_is_sound(
         )
         if not faults:
             raise
-    folder.note_failures(shard.name, list(faults.values()))
+    OutputFolder(job.output).note_failures(shard.name, list(faults.values()))
     sound = [piece for piece in shard.pieces if piece.file.name not in faults]
-    return _write_and_commit(job, shard, sound, folder, worker_context) if sound else None
+    return _stage(job, shard, sound, worker_context) if sound else None
 
 
-def _write_and_commit(
-    job: Job, shard: Shard, pieces: Sequence[Piece], folder: OutputFolder, worker_context: WorkerContext
-) -> Commit:
-    watch, reads = Stopwatch(), [PieceRead(piece) for piece in pieces]
-    annotator = _annotator(job, folder, worker_context)
-    kept_keys = KeptKeys(
-        OutputFolder(job.output), {name for piece in pieces for name in piece.format_1_shards}
-    )
-    watch.lap("load")
-    inputs = dict.fromkeys(name for piece in pieces for name in piece.layout.origins or [piece.file.name])
-    stamp = {**job.stamp, "precision": annotator.backend.precision, "inputs": list(inputs)}
-    with ExitStack() as stack:
-        files = {table: stack.enter_context(folder.temporary_file()) for table in TABLES}
-        with writing_tables(files, stamp) as writers:
-            writer = BatchWriter(writers, kept_keys, job.started, watch)
-            for batch, annotated in _annotated(read_batches(reads, job.options, watch), annotator, watch):
-                writer.write(batch, annotated)
-                if worker_context.report:
-                    worker_context.report(shard.name, batch.share_read)
-            commit = _commit_of(job, shard, reads, annotator.backend)
-            writers["documents"].add_record(commit)
-        watch.lap("write")
-        return folder.publish(
-            replace(commit, seconds=dict(watch.seconds)), files, partial(check_held, job.output, job.run)
-        )
-
-
-def _annotated(
-    batches: Iterable[SourceBatch], annotator: ArrowAnnotator, watch: Stopwatch
-) -> Iterator[tuple[SourceBatch, Iterator[Annotated]]]:
-    """Annotate each batch. A GPU keeps one to work on while the last is written and the next is read."""
-    started: deque[tuple[SourceBatch, Iterator[Annotated]]] = deque()
-    for batch in batches:
-        parts = annotator.annotate(batch.texts, watch, batch.blocks, batch.published, batch.links)
-        started.append((batch, parts))
-        if len(started) > 1 or not annotator.works_ahead:
-            yield started.popleft()
-    yield from started
-
-
-def _annotator(job: Job, folder: OutputFolder, worker_context: WorkerContext) -> ArrowAnnotator:
-    with _loading:
-        backend = choose_backend(job.device, worker_context.gpu)
-        if (job.selection, backend) not in _loaded:
-            if any(selection != job.selection for selection, _ in _loaded):
-                _loaded.clear()
-            with received(job, folder) as selection:
-                _loaded[job.selection, backend] = ArrowAnnotator(selection, backend)
-        return _loaded[job.selection, backend]
-
-
-def _commit_of(job: Job, shard: Shard, reads: Sequence[PieceRead], backend: Backend) -> Commit:
-    return Commit(
+def _stage(job: Job, shard: InputShard, pieces: Sequence[Piece], worker_context: WorkerContext) -> Receipt:
+    folder, annotator = OutputFolder(job.output), ShardAnnotator(job, worker_context)
+    reads = [PieceRead(piece) for piece in pieces]
+    schemas = {table: TABLES[table] for table in tables_of(job.selection.tasks)} | {SPOOL: SPOOL_SCHEMA}
+    inputs = list(dict.fromkeys(piece.file.name for piece in pieces))
+    with writing_tables(folder, schemas, {**annotator.stamp, "inputs": inputs}) as writers:
+        sorter = _Sorter(job, shard, writers)
+        for columns in annotator.write(sorter.new_documents(reads, worker_context), writers):
+            sorter.enter(columns)
+        check_held(job.output, job.run)
+        files = {t: w.stage(folder, t, shard.name) for t, w in writers.items() if w.rows or t != SPOOL}
+    annotator.watch.lap("write")
+    staged = StoredShard(
         name=shard.name,
-        settings=job.settings,
-        tasks=[task for model in job.selection.models for task in model.tasks],
-        stages=[stage.name for stage in job.selection.stages],
-        language=job.selection.language,
-        schema=SCHEMA_ID,
-        pieces=list(map(_committed, reads)),
-        seconds={},
-        device=f"{backend.device}, {backend.precision}",
+        files=files,
+        stamp=annotator.stamp,
         run=job.started.isoformat(),
+        device=annotator.device,
+        seconds=dict(annotator.watch.seconds),
     )
+    staged = with_ledger(folder, staged, pa.concat_tables(sorter.ledger))
+    receipt = Receipt(shard=staged, extents=[_staged_extent(read, shard) for read in reads])
+    leave_receipt(folder, job.run, shard.name, receipt)
+    return receipt
 
 
-def _committed(read: PieceRead) -> CommittedPiece:
-    piece, file = read.piece, read.piece.file
-    is_archive = piece.layout.format not in FORMAT_NAMED
-    return CommittedPiece(
-        input=file.name,
-        size=file.size,
-        version=file.version,
-        touched=file.touched,
+class _Sorter:
+    """Parts a shard's records into the erased, the rejected, the known and the new, and enters them in a ledger."""
+
+    def __init__(self, job: Job, shard: InputShard, writers: Mapping[str, TableWriter]) -> None:
+        folder = OutputFolder(job.output)
+        self._job, self._shard, self._writers = job, shard, writers
+        self._is_known, self._erased = KnownRecords(folder, job.run), erased_hashes(folder)
+        self._prefixes = {name: digest(name) for name in shard.reads}
+        self.ledger = [LEDGER.empty_table()]
+
+    def new_documents(self, reads: Sequence[PieceRead], worker_context: WorkerContext) -> Iterator[Batch]:
+        items = read_pieces(reads, self._job.options)
+        records = (
+            ((read, share), item) for read, item, share in items if isinstance(item, SourceDocument | Reject)
+        )
+        for batch in in_batches(records):
+            if rejects := [(read, record) for (read, _), record in batch if isinstance(record, Reject)]:
+                self._reject(*zip(*rejects, strict=True))
+            if documents := [
+                (read, record) for (read, _), record in batch if isinstance(record, SourceDocument)
+            ]:
+                yield from self._sort(*zip(*documents, strict=True))
+            if worker_context.report:
+                (_, share_read), _ = batch[-1]
+                with suppress(ValueError):  # The last file has been closed.
+                    worker_context.report(self._shard.name, share_read())
+
+    def enter(self, columns: Mapping[str, pa.Array], **flags: bool) -> None:
+        self.ledger.append(ledger_rows(columns, run=run_number(self._job.started), **flags))
+
+    def _sort(self, reads: Sequence[PieceRead], documents: Sequence[SourceDocument]) -> Iterator[Batch]:
+        columns = source_columns(documents, [read.piece.file.name for read in reads])
+        columns |= record_hashes(columns)
+        contents = columns["content"].to_pylist()
+        keys, positions, is_kept = [], [], np.array([content not in self._erased for content in contents])
+        for read, document, content, kept in zip(reads, documents, contents, is_kept.tolist(), strict=True):
+            keys.append(document_key(self._prefixes[read.piece.file.name], document, content))
+            positions.append(read.counts.written)
+            read.counts.written += kept
+            if not kept:
+                read.counts.skipped[ERASED] = read.counts.skipped.get(ERASED, 0) + 1
+        columns |= self._places(reads) | {"doc_key": pa.array(keys), "position": pa.array(positions)}
+        is_known = self._is_known(columns["content"])
+        if len(known := np.flatnonzero(is_kept & is_known)):
+            blocks = pa.array([documents[n].blocks for n in known], SPOOL_SCHEMA.field("blocks").type)
+            spooled = _taken(columns, known) | {"blocks": blocks}
+            self._writers[SPOOL].write(padded_rows(spooled, SPOOL_SCHEMA, len(known)))
+            self.enter(spooled, is_current=False, is_named=False)
+        if len(new := np.flatnonzero(is_kept & ~is_known)):
+            yield Batch([documents[n] for n in new], _taken(columns, new))
+
+    def _reject(self, reads: Sequence[PieceRead], rejects: Sequence[Reject]) -> None:
+        rows = reject_rows(rejects, [read.piece.file.name for read in reads])
+        columns = reject_hashes(columns_of(rows)) | self._places(reads)
+        kept = np.flatnonzero([content not in self._erased for content in columns["content"].to_pylist()])
+        self._writers["rejects"].write(rows.take(as_arrow(kept)))
+        self.enter(_taken(columns, kept), position=0, is_reject=True, is_named=False)
+
+    def _places(self, reads: Sequence[PieceRead]) -> dict[str, pa.Array]:
+        return {
+            "input": pa.array([self._shard.reads[read.piece.file.name][0] for read in reads], pa.int64()),
+            "piece": pa.array([read.piece.start for read in reads], pa.int64()),
+        }
+
+
+def _taken(columns: Mapping[str, pa.Array], rows: np.ndarray) -> dict[str, pa.Array]:
+    is_all = len(rows) == len(columns["doc_key"])
+    return {name: column if is_all else column.take(as_arrow(rows)) for name, column in columns.items()}
+
+
+def _staged_extent(read: PieceRead, shard: InputShard) -> StagedExtent:
+    piece = read.piece
+    number, identity = shard.reads[piece.file.name]
+    extent = Extent(
         start=piece.start,
         stop=piece.stop,
-        origins=list(piece.layout.origins),
         counts=read.counts,
-        key_prefix=piece.key_prefix,
-        has_format_1_keys=bool(piece.format_1_shards),
-        format=piece.layout.format,
-        readers={
-            name: FORMAT_NAMED[name].version
-            for name in (sorted(read.formats) if is_archive else [piece.layout.format])
-        },
-        head=piece.head,
         content=read.content,
         at_line_end=piece.at_line_end,
         is_open=piece.open_from is not None,
-        was_growing=read.was_growing,
-        first_record=piece.records.start if piece.records else None,
+        ending="" if piece.layout.format == "tagmill" else _ending(read.last_record),
     )
+    formats = [] if piece.layout.format == "tagmill" else sorted(read.formats)
+    return StagedExtent(
+        name=piece.file.name,
+        number=number,
+        identity=identity,
+        extent=extent,
+        formats=formats,
+        was_growing=read.was_growing,
+    )
+
+
+def _ending(last: Record | None) -> Ending:
+    """An object of JSON shows by itself that it is whole. A row of a table does not."""
+    if isinstance(last, Reject):
+        return "broken" if last.is_unended or last.reason.endswith(CUT_SHORT) else ""
+    is_unended = isinstance(last, SourceDocument) and last.place.is_unended and last.source != "jsonl"
+    return "unended" if is_unended else ""
 
 
 def _faults(job: Job, pieces: Sequence[Piece]) -> dict[str, str]:

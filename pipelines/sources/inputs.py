@@ -8,12 +8,18 @@ from fnmatch import fnmatchcase
 from itertools import combinations
 
 from tagmill.model.base.errors import InputError, cause_of
+from tagmill.model.stages import STAGES
 from tagmill.pipelines.storage import store_for
 from tagmill.pipelines.storage.names import full_name
 from tagmill.pipelines.storage.store import StoredFile, Walk
 
 HIDDEN = "hidden file"
-_COMMIT = re.compile(r"(.*)/_commits/[0-9a-f-]{33}\.json")
+_OUTPUT_PARTS = (
+    *(f"{table}/" for table in ("documents", "sentences", "rejects")),
+    *(f"{table.name}/" for stage in STAGES for table in stage.tables),
+    "_",
+)
+_TABLE_FILE = re.compile(r"(.*)/documents/[0-9a-f]{16}-[0-9a-f]{16}\.parquet")
 _WILDCARD = re.compile(r"[*?\[]")
 # What editors, browsers and copying tools call a backup, or a file that they are still writing.
 _TEMPORARY = re.compile(
@@ -91,7 +97,7 @@ def _expand(name: str, inputs: Inputs, output: str, skip: Sequence[str]) -> Iter
 
     def enters(folder: str) -> bool:
         base = folder.rpartition("/")[2]
-        return base == "_commits" or not (is_hidden(base) or _is_skipped(root, folder, skip))
+        return not (is_hidden(base) or _is_skipped(root, folder, skip))
 
     how = Walk(enters=enters, on_error=errors.append)
     files = list(store.walk(name, how))
@@ -111,16 +117,21 @@ def _expand(name: str, inputs: Inputs, output: str, skip: Sequence[str]) -> Iter
 
 def _without_tables(files: list[StoredFile], output: str) -> Iterator[StoredFile | None]:
     """Of an earlier run's output, only the documents are a corpus. Of this run's, nothing is."""
-    output_parts = tuple(f"{output}/{part}" for part in ("documents/", "sentences/", "rejects/", "_"))
-    files = [file for file in files if not file.name.startswith(output_parts)]
-    earlier = {match[1] for file in files if (match := _COMMIT.fullmatch(file.name))}
+    files = [file for file in files if not _is_output_of(output, file.name)]
+    earlier = {match[1] for file in files if (match := _TABLE_FILE.fullmatch(file.name))}
     for root in earlier:
-        if not store_for(root).stat(f"{root}/_SUCCESS"):
+        store = store_for(root)
+        if not store.stat(f"{root}/_SUCCESS") and any(store.walk(f"{root}/sentences")):
             raise InputError(
                 f"{root} is unfinished tagmill output. Run the command that made it again, with no --limit."
             )
-    derived = tuple(f"{root}/{part}" for root in earlier for part in ("sentences/", "rejects/", "_"))
-    return (None if file.name.startswith(derived) else file for file in files)
+    for file in files:
+        is_corpus = _TABLE_FILE.fullmatch(file.name) or not any(_is_output_of(r, file.name) for r in earlier)
+        yield file if is_corpus else None
+
+
+def _is_output_of(root: str, name: str) -> bool:
+    return name.startswith(f"{root}/") and name[len(root) + 1 :].startswith(_OUTPUT_PARTS)
 
 
 def _reason_to_skip(root: str, name: str, skip: Sequence[str]) -> str | None:

@@ -1,7 +1,7 @@
 """How to read a file: what the user said, and what planning found out from its first bytes."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
 
 DateOrder = Literal["dmy", "mdy"]
 
@@ -20,6 +20,10 @@ class ReadOptions:
     html: bool | None = None  # whether the text field holds HTML
     wikitext: bool | None = None  # whether a wiki's pages keep their markup, and its redirects are documents
 
+    @property
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if value is not None}
+
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Layout:
@@ -32,7 +36,6 @@ class Layout:
     is_quoted: bool | None = None  # whether a TSV file uses quoting, if its first rows show that
     date_order: DateOrder | None = None
     namespaces: tuple[tuple[int, str], ...] = ()  # a wiki's
-    origins: tuple[str, ...] = ()  # the inputs that a tagmill output file was made from
     indivisible: str | None = None  # what stops workers from sharing the file
 
 

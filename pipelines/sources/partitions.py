@@ -11,8 +11,3 @@ def partition_fields(name: str) -> dict[str, str | None]:
     """Return the fields that a file's folders give it. Of two with one name, the inner wins."""
     matches = filter(None, map(_PARTITION.fullmatch, name.split("/")[:-1]))
     return {unquote(match[1]): None if match[2] in ("", _NULL) else unquote(match[2]) for match in matches}
-
-
-def partitions_of(name: str) -> dict[str, str]:
-    """Return those of a file's partition fields that are not null."""
-    return {field: value for field, value in partition_fields(name).items() if value is not None}

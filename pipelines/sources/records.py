@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 MAX_RECORD_BYTES = 16 << 20
 MAX_ID_CHARACTERS = 2048  # An id is repeated in every sentence's row.
 MAX_NESTING = 100
-TOO_LARGE, TOO_DEEP = "too large", "nested too deeply"
+TOO_LARGE, TOO_DEEP, CUT_SHORT = "too large", "nested too deeply", "cut short"
 _EXCERPT = 200
 
 
@@ -18,6 +18,7 @@ class Place:
 
     key: str  # the same however the file is sharded
     location: str  # for people
+    is_unended: bool = False  # It is a last line, with no line end.
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +75,7 @@ class Reject:
     excerpt: str
     doc_id: str | None = None
     input_file: str | None = None  # given only if an earlier run rejected it
+    is_unended: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,4 +104,4 @@ Item = Record | SkippedFile | Notice
 def reject(place: Place, reason: str, record: bytes | str, doc_id: str | None = None) -> Reject:
     start = record[: 4 * _EXCERPT]
     text = start if isinstance(start, str) else start.decode(errors="backslashreplace")
-    return Reject(place.location, reason, text.strip()[:_EXCERPT], doc_id)
+    return Reject(place.location, reason, text.strip()[:_EXCERPT], doc_id, is_unended=place.is_unended)

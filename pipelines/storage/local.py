@@ -1,5 +1,7 @@
 """Files on a local or mounted disk."""
 
+import ctypes
+import errno
 import glob
 import os
 import stat
@@ -8,6 +10,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from tagmill.pipelines.storage.store import EVERYTHING, StoredFile, Walk
+
+_EXCHANGE, _HERE = 2, -100  # RENAME_EXCHANGE on Linux and RENAME_SWAP on macOS; AT_FDCWD
 
 
 class LocalStore:
@@ -61,6 +65,18 @@ class LocalStore:
             os.fsync(file.fileno())  # Or a power cut could leave a committed file empty.
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         staged.replace(name)
+
+    def exchange(self, first: str, second: str) -> None:
+        """Give two folders each other's names in one step, which not every file system can."""
+        system, one, other = ctypes.CDLL(None, use_errno=True), os.fsencode(first), os.fsencode(second)
+        if hasattr(system, "renameat2"):
+            has_failed = system.renameat2(_HERE, one, _HERE, other, _EXCHANGE)
+        elif hasattr(system, "renamex_np"):
+            has_failed = system.renamex_np(one, other, _EXCHANGE)
+        else:
+            raise OSError(errno.ENOSYS, os.strerror(errno.ENOSYS), second)
+        if has_failed:
+            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), second)
 
     def delete(self, name: str) -> None:
         Path(name).unlink(missing_ok=True)

@@ -1,6 +1,6 @@
 """What became of the records that were read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 
 from tagmill.model.base.errors import TagmillError
@@ -19,7 +19,7 @@ class Counts:
     tokens: int = 0
     skipped_files: dict[str, int] = field(default_factory=dict)
     warnings: dict[str, int] = field(default_factory=dict)
-    languages: dict[str, int] = field(default_factory=dict)  # of the documents; format 1 counted none
+    languages: dict[str, int] = field(default_factory=dict)  # of the documents
 
     def count_read(self, item: Item) -> None:
         """Count what a reader yielded. `written` is counted where rows are written."""
@@ -60,6 +60,14 @@ def total(parts: Iterable[Counts]) -> Counts:
                 tally = getattr(result, name)
                 tally.update({key: tally.get(key, 0) + count for key, count in value.items()})
     return result
+
+
+def total_seconds(parts: Iterable[Mapping[str, float]]) -> dict[str, float]:
+    """Add up the time that each step of the work took."""
+    seconds: dict[str, float] = {}
+    for part in parts:
+        seconds |= {step: seconds.get(step, 0) + spent for step, spent in part.items()}
+    return seconds
 
 
 MIN_REJECTS = 100  # Fewer never fail a run, however small it is.

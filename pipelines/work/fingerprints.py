@@ -1,11 +1,11 @@
-"""Hashes of an input's bytes, by which a later run knows it again, under any name."""
+"""Hashes of an input's bytes, by which a run knows that it need not read them again."""
 
 import hashlib
 import io
 from typing import Any, BinaryIO
 
 _READ_BYTES = 1 << 20
-_LONGEST_HEAD = 1 << 16
+_HEAD_BYTES = 1 << 16
 
 
 class HashedRange(io.RawIOBase):
@@ -59,8 +59,6 @@ def range_hash(file: BinaryIO, start: int, stop: int) -> str:
     return HashedRange(file, start, stop, stop).finish()
 
 
-def heads(file: BinaryIO, size: int) -> list[str]:
-    """Hash a file's first 1, 2, 4... bytes. The last is its head, which any file that it begins has too."""
-    file.seek(0)
-    data = file.read(min(size, _LONGEST_HEAD))
-    return [hashlib.sha256(data[: 1 << power]).hexdigest()[:16] for power in range(len(data).bit_length())]
+def head_hash(file: BinaryIO, size: int) -> str:
+    """Tell cheaply whether a file still begins as it did at some size."""
+    return range_hash(file, 0, min(size, _HEAD_BYTES))

@@ -25,8 +25,11 @@ class WorkFolder:
     def __str__(self) -> str:
         return self.root
 
+    def stat(self, name: str) -> StoredFile | None:
+        return store_for(self.root).stat(f"{self}/{name}")
+
     def exists(self, name: str) -> bool:
-        return store_for(self.root).stat(f"{self}/{name}") is not None
+        return self.stat(name) is not None
 
     def open(self, name: str) -> BinaryIO:
         return store_for(self.root).open(f"{self}/{name}")
@@ -116,5 +119,5 @@ class WorkFolder:
         return list(dict.fromkeys(lines))
 
     def clear_temporary(self) -> None:
-        names = self.names("_tmp", "", rf"[0-9a-f]{{32}}\.tmp|{_HASHES}\.(?:failed|error|publishing)")
+        names = self.names("_tmp", "", rf"[0-9a-f]{{32}}\.tmp|{_HASHES}\.(?:failed|error)")
         self.delete_all(f"_tmp/{name}" for name in names)

@@ -14,7 +14,7 @@ from tagmill.pipelines.sources.formats import may_grow
 from tagmill.pipelines.sources.inputs import Inputs
 from tagmill.pipelines.sources.layout import DamagedFileError, Layout, NotACorpusError, ReadOptions
 from tagmill.pipelines.storage import each_of, store_for
-from tagmill.pipelines.work.fingerprints import HashedRange, heads
+from tagmill.pipelines.work.fingerprints import HashedRange, head_hash
 from tagmill.pipelines.work.shards import Job, Piece, Shard, shard_of
 
 log = logging.getLogger(__name__)
@@ -51,7 +51,7 @@ def inspect_files(
                 file = io.BufferedReader(HashedRange(opened, 0, 0, size))  # It ends at the listed size.
                 layout = detect(name, file, size, options, named=name in inputs.named)
                 line_end = _last_line_end(file, size, layout) if may_grow(layout) else None
-                return Inspection(layouts.setdefault(layout, layout), heads(file, size)[-1], line_end)
+                return Inspection(layouts.setdefault(layout, layout), head_hash(file, size), line_end)
         except (NotACorpusError, DamagedFileError, InputError, OSError) as error:
             return error.with_traceback(None)
 
@@ -124,8 +124,10 @@ def grouped(pieces: Iterable[Piece], size: int) -> Iterator[tuple[Piece, ...]]:
     for piece in pieces:
         length = piece.stop - piece.start
         # The next night may redo an open last line, and would have to copy all the rows beside it.
-        is_apart = piece.layout.origins or (piece.open_from is not None and piece.file.size > MIN_SHARD_BYTES)
-        if piece.records:  # A full run will replace it, and it cannot be split by bytes.
+        is_open = piece.open_from is not None and piece.file.size > MIN_SHARD_BYTES
+        # Two output folders may have the same keys, which a shard must not.
+        is_apart = is_open or piece.layout.format == "tagmill"
+        if piece.records:  # An excerpt cannot be split by bytes.
             yield (piece,)
             continue
         if length > size or is_apart:

@@ -27,7 +27,9 @@ class SizedUnit(Protocol):
 
 
 @contextmanager
-def progress(shards: Sequence[SizedUnit], finished: Callable[[], set[str]] | None) -> Iterator[OnProgress]:
+def progress(
+    shards: Sequence[SizedUnit], finished: Callable[[], set[str]] | None, doing: str = "Reading"
+) -> Iterator[OnProgress]:
     """Yield a function for workers to report to.
 
     Those on a cluster cannot, so `finished` is polled until a worker reports. Give None if they all will.
@@ -35,7 +37,7 @@ def progress(shards: Sequence[SizedUnit], finished: Callable[[], set[str]] | Non
     sizes = {shard.name: shard.size for shard in shards}
     whole, shares = sum(sizes.values()), dict.fromkeys(sizes, 0.0)
     done, lock, workers_report = 0.0, threading.Lock(), threading.Event()
-    log.info("Reading %.1f MB in %d shard(s)", whole / 1e6, len(shards))
+    log.info("%s %.1f MB in %d shard(s)", doing, whole / 1e6, len(shards))
 
     with _bar() if sys.stderr.isatty() else _lines() as show:
 

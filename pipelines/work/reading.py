@@ -12,7 +12,7 @@ from tagmill.pipelines.sources.records import Item, Record, SourceDocument
 from tagmill.pipelines.sources.streams.segments import Source
 from tagmill.pipelines.storage import store_for
 from tagmill.pipelines.work.counts import Counts
-from tagmill.pipelines.work.fingerprints import HashedRange, heads, range_hash
+from tagmill.pipelines.work.fingerprints import HashedRange, head_hash, range_hash
 from tagmill.pipelines.work.shards import OnProgress, Piece, Shard
 
 _TEXT_OVERHEAD = 10  # characters, so that empty texts fill a batch too
@@ -31,6 +31,7 @@ class PieceRead:
     formats: set[str] = field(default_factory=set)  # of its documents
     content: str = ""  # the hash of its bytes
     was_growing: bool = False
+    last_record: Record | None = None
     last_line: int = 0  # the number of the line in which it stops, if that is known
 
 
@@ -51,6 +52,8 @@ def read_pieces(
             current.piece = replace(current.piece, first_line=previous.last_line)
         for item, position in _read_piece(current, options):  # noqa: B007
             current.counts.count_read(item)
+            if isinstance(item, Record):
+                current.last_record = item
             yield current, item, share_read
         passed += current.piece.stop - current.piece.start
 
@@ -116,23 +119,21 @@ def _read_range(result: PieceRead, options: ReadOptions) -> Iterator[tuple[Item,
             piece.first_line,
         )
         items = read(source) if piece.start < piece.stop else iter(())
-        for item in _among(items, piece.records) if piece.records else items:
+        for item in _first(items, piece.records) if piece.records else items:
             if isinstance(item, SourceDocument):
                 result.formats.add(item.source)
             yield item, file.tell
-        result.content = hashed.finish()
+        result.content = "" if piece.records else hashed.finish()
     if newline:
         result.last_line = first_line + hashed.counts[newline[0]] - 1
 
 
-def _among(items: Iterator[Item], records: range) -> Iterator[Item]:
+def _first(items: Iterator[Item], records: int) -> Iterator[Item]:
     """Yield some records, each with the notices before it, and read no further."""
-    number = 0
     for item in items:
-        if number >= records.start:
-            yield item
-        number += isinstance(item, Record)
-        if number == records.stop:
+        yield item
+        records -= isinstance(item, Record)
+        if not records:
             return
 
 
@@ -149,9 +150,8 @@ def _has_grown(piece: Piece) -> bool:
 def _check_only_grew(result: PieceRead) -> None:
     piece = result.piece
     with store_for(piece.file.name).open(piece.file.name) as file:
-        if (
-            heads(file, piece.file.size)[-1] != piece.head
-            or range_hash(file, piece.start, piece.hashed_stop) != result.content
+        if head_hash(file, piece.file.size) != piece.head or (
+            result.content and range_hash(file, piece.start, piece.hashed_stop) != result.content
         ):
             raise _changed(piece)
         file.seek(piece.stop)

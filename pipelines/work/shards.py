@@ -1,7 +1,7 @@
 """Work as small picklable descriptions."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 
@@ -15,8 +15,6 @@ from tagmill.pipelines.storage.store import StoredFile
 
 # Called with a unit of work's name and the share of it that is done.
 OnProgress = Callable[[str, float], None]
-# Format 1 hashed the versions of its schema and its readers into the settings, which must stay equal.
-_FORMAT_1_VERSIONS = (1, 1)
 
 
 @dataclass(frozen=True)
@@ -41,20 +39,17 @@ class Job:
             "tokenizer_version": TOKENIZER_VERSION,
             "models": [{"name": m.name, "hash": m.hash, "tasks": list(m.tasks)} for m in models],
             "stages": [{"name": stage.name, "identity": stage.identity} for stage in stages],
+            "language": self.selection.language,
         }
 
     @cached_property
     def settings(self) -> str:
-        """Identify all that decides the rows, but for the input, its reader and a device's last digits."""
+        """Identify how texts are read and tokenized. Stored counts and samples are named by it."""
         return self.settings_with(TOKENIZER_VERSION)
 
     def settings_with(self, tokenizer_version: int) -> str:
         """Return `settings` as a release with that tokenizer had them."""
-        models = sorted((model.hash, model.tasks) for model in self.selection.models)
-        options = {name: value for name, value in asdict(self.options).items() if value is not None}
-        stages = [(stage.name, stage.identity) for stage in self.selection.stages]
-        options |= {"language": self.selection.language} if self.selection.language else {}
-        return digest((*_FORMAT_1_VERSIONS, tokenizer_version), models, options, *stages)
+        return digest((1, 1, tokenizer_version), [], self.options.given)
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,16 +60,13 @@ class Piece:
     layout: Layout
     start: int
     stop: int
-    head: str = ""  # see `fingerprints.heads`
+    head: str = ""  # see `fingerprints.head_hash`
     # In a file that may grow:
     at_line_end: bool = False  # The byte at `stop` is the last line end of the file, as it was listed.
     open_from: int | None = None  # The piece ends in a line with no end, which begins here.
     first_line: int = 0  # the number of the line in which `start` lies, if that is known
-    # For tables:
-    key_prefix: str = ""
-    format_1_shards: tuple[str, ...] = ()  # those that may hold keys of format 1 for its records
-    # A preview's excerpt holds these of the file's records, and `stop` is only about where they end.
-    records: range | None = None
+    # A preview's excerpt holds so many of the file's records, and `stop` is only about where they end.
+    records: int | None = None
 
     @property
     def hashed_stop(self) -> int:
@@ -87,14 +79,13 @@ class Shard:
 
     name: str
     pieces: tuple[Piece, ...]
-    is_pending: bool = False  # Its rows replace others, so they wait until all of their inputs' are ready.
 
     @property
     def size(self) -> int:
         return sum(piece.stop - piece.start for piece in self.pieces)
 
 
-def shard_of(pieces: tuple[Piece, ...], salt: str, is_pending: bool = False) -> Shard:
+def shard_of(pieces: tuple[Piece, ...], salt: str) -> Shard:
     slot = digest([(piece.file.name, piece.start, piece.stop) for piece in pieces])
     identity = digest([(piece.file.size, piece.file.version) for piece in pieces], salt)
-    return Shard(f"{slot}-{identity}", pieces, is_pending)
+    return Shard(f"{slot}-{identity}", pieces)

@@ -42,15 +42,15 @@ def unpacked(
 def ship(job: Job, folder: WorkFolder) -> None:
     """Leave what workers need among the run's temporary files."""
     for stage in job.selection.stages:
-        folder.write(_name(stage.name, stage.identity), stage.resource)
+        folder.write(shipped_name(stage.name, stage.identity), stage.resource)
         if stage.file and job.ships_models:
             with folder.temporary_file() as path:
                 shutil.copyfile(stage.file, path)
-                folder.move_in(path, _name(stage.identity))
+                folder.move_in(path, shipped_name(stage.identity))
     for model in job.selection.models if job.ships_models else ():
         with folder.temporary_file() as path:
             pack(model, path)
-            folder.move_in(path, _name(model.hash))
+            folder.move_in(path, shipped_name(model.hash))
 
 
 def without_resources(job: Job) -> Job:
@@ -64,18 +64,20 @@ def received(job: Job, folder: WorkFolder) -> Iterator[Selection]:
     """Undo `ship`, on a worker."""
     models = job.selection.models
     stages = tuple(_received_stage(stage, folder, job.ships_models) for stage in job.selection.stages)
-    with unpacked(models if job.ships_models else (), lambda model: folder.read(_name(model.hash))) as local:
+    with unpacked(
+        models if job.ships_models else (), lambda model: folder.read(shipped_name(model.hash))
+    ) as local:
         yield replace(job.selection, models=local or models, stages=stages)
 
 
 def _received_stage(stage: ChosenStage, folder: WorkFolder, is_remote: bool) -> ChosenStage:
     if stage.file and is_remote:
-        copy = local_copy(f"{folder}/{_name(stage.identity)}", stage.identity, stage.file.name)
+        copy = local_copy(f"{folder}/{shipped_name(stage.identity)}", stage.identity, stage.file.name)
         stage = replace(stage, file=copy)
-    return replace(stage, resource=folder.read(_name(stage.name, stage.identity)))
+    return replace(stage, resource=folder.read(shipped_name(stage.name, stage.identity)))
 
 
-def _name(*identity: str) -> str:
+def shipped_name(*identity: str) -> str:
     return f"_tmp/{hashlib.sha256(' '.join(identity).encode()).hexdigest()[:32]}.tmp"
 
 
@@ -87,7 +89,7 @@ class Reference(Generic[Value]):
 
     def get(self) -> Value:
         if self._value is None:
-            content = self._folder.read(_name(self._checksum))
+            content = self._folder.read(shipped_name(self._checksum))
             # Only what the job's own driver pickled is ever unpickled.
             if hashlib.sha256(content).hexdigest() != self._checksum:
                 raise TagmillError(f"{self._folder}: the plan of this run has been changed. Run again.")
@@ -98,7 +100,7 @@ class Reference(Generic[Value]):
         if not self._checksum:
             content = pickle.dumps(self._value)
             checksum = hashlib.sha256(content).hexdigest()
-            self._folder.write(_name(checksum), content)
+            self._folder.write(shipped_name(checksum), content)
             self._checksum = checksum
         return Reference, (self._folder, None, self._checksum)
 

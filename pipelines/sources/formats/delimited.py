@@ -166,7 +166,8 @@ def _records(source: Source, header: _Record | None = None) -> Iterator[Reject |
                 cells = _split(taken[0].data, layout)
             elif len(taken) > 1:
                 whole = layout.newline.encode().join(line.data for line in taken)
-                taken[0] = taken[0]._replace(data=whole)
+                place = replace(taken[0].place, is_unended=taken[-1].place.is_unended)
+                taken[0] = taken[0]._replace(data=whole, place=place)
             yield taken[0], cells
         except (csv.Error, _BadRowError) as error:
             first, reason = (taken[0], str(error) if isinstance(error, _BadRowError) else BROKEN_QUOTING)

@@ -9,9 +9,10 @@ from xml.etree.ElementTree import Element
 
 from tagmill.pipelines.sources.dates import parse_date
 from tagmill.pipelines.sources.formats.format import Format
-from tagmill.pipelines.sources.formats.xml import CUT_SHORT, has_root, parse_element
+from tagmill.pipelines.sources.formats.xml import has_root, parse_element
 from tagmill.pipelines.sources.layout import Layout
 from tagmill.pipelines.sources.records import (
+    CUT_SHORT,
     TOO_DEEP,
     TOO_LARGE,
     Item,

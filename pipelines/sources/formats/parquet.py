@@ -1,7 +1,7 @@
 """Parquet tables: a user's own, and the documents that tagmill wrote."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -13,18 +13,15 @@ from tagmill.model.annotations.schema import METADATA_KEY, SCHEMA_VERSION
 from tagmill.model.base.errors import InputError
 from tagmill.pipelines.sources.fields import check_fields, matching_fields
 from tagmill.pipelines.sources.formats.format import Format
-from tagmill.pipelines.sources.formats.stored_blocks import stored_blocks
+from tagmill.pipelines.sources.formats.stored import BLOCK_COLUMNS, blocks_of, stored_document
 from tagmill.pipelines.sources.layout import Layout, NotACorpusError
 from tagmill.pipelines.sources.records import (
     MAX_RECORD_BYTES,
     TOO_LARGE,
     Item,
-    Link,
     Notice,
-    Origin,
     Place,
     Reject,
-    Section,
     SourceDocument,
     reject,
 )
@@ -56,7 +53,7 @@ def inspect_parquet(source: Source, _is_whole: bool) -> Layout:
             raise InputError("a newer tagmill wrote it. Upgrade tagmill.")
         if described["table"] != "documents":
             raise NotACorpusError("tagmill output", "Name the output folder, or its documents/.")
-        return replace(layout, format="tagmill", origins=tuple(described["inputs"]))
+        return replace(layout, format="tagmill")
     reader = RowReader(replace(source, layout=replace(layout, format="parquet")))
     schema = file.schema_arrow
     fields = dict.fromkeys([*schema.names, *reader.partitions, *_field_paths(schema)])
@@ -120,30 +117,28 @@ def _without_binary(value: object) -> object:
 
 def read_tagmill(source: Source) -> Iterator[Item]:
     """Yield an earlier run's documents, and the rejects beside them, as that run read them."""
-    marked = (
-        row["doc_key"] for _, row in _rows(source, ["doc_key", "sections"]) if row.get("sections") is not None
-    )
-    blocks = stored_blocks(source.name, list(marked))
-    for place, row in _rows(source):
-        yield SourceDocument(
-            place=place,
-            origin=Origin(row["doc_key"], row["input_file"]),
-            metadata=dict(row["metadata"]),
-            **{name: row[name] for name in ("source", "text", "doc_id", "title", "published", "topics")},
-            sections=_records(Section, row.get("sections")),
-            links=_records(Link, row.get("links")),
-            blocks=blocks.get(row["doc_key"]),
-        )
     folder, _, name = source.name.rpartition("/documents/")
-    rejects, store = f"{folder}/rejects/{name}", store_for(source.name)
-    if source.start == 0 and folder and (stored := store.stat(rejects)):
-        with store.open(rejects) as file:
-            whole = replace(source, file=file, size=stored.size, stop=stored.size)
-            yield from (Reject(**row) for _, row in _rows(whole))
+    with reporting_damage(pa.ArrowException):
+        stamp = json.loads(pq.ParquetFile(source.file).metadata.metadata[METADATA_KEY.encode()])
+    # A file of documents may have been rewritten without its sentences.
+    sentences = f"{stamp['annotations']}.parquet" if "annotations" in stamp else name
+    rows = (row for _, row in _rows(source, ["doc_key", "sections"]))
+    marked = {row["doc_key"] for row in rows if row.get("sections") is not None}
+    beside = (
+        _rows_beside(source, f"{folder}/sentences/{sentences}", BLOCK_COLUMNS) if folder and marked else ()
+    )
+    blocks = blocks_of(row for row in beside if row["doc_key"] in marked)
+    for place, row in _rows(source):
+        yield stored_document(row, place, blocks.get(row["doc_key"]))
+    if source.start == 0 and folder:
+        yield from (Reject(**row) for row in _rows_beside(source, f"{folder}/rejects/{name}"))
 
 
-def _records(kind: Callable[..., Any], structs: list[dict[str, Any]] | None) -> list[Any] | None:
-    return None if structs is None else [kind(**struct) for struct in structs]
+def _rows_beside(source: Source, name: str, columns: list[str] | None = None) -> Iterator[dict[str, Any]]:
+    if stored := store_for(name).stat(name):
+        with store_for(name).open(name) as file:
+            whole = replace(source, file=file, size=stored.size, start=0, stop=stored.size)
+            yield from (row for _, row in _rows(whole, columns))
 
 
 def _rows(source: Source, columns: list[str] | None = None) -> Iterator[tuple[Place, dict[str, Any]]]:

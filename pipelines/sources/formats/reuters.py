@@ -9,8 +9,16 @@ from xml.etree.ElementTree import Element
 from tagmill.model.base.text_files import windows_1252
 from tagmill.pipelines.sources.dates import parse_date
 from tagmill.pipelines.sources.formats.format import Format
-from tagmill.pipelines.sources.formats.xml import CUT_SHORT, has_root, parse_element
-from tagmill.pipelines.sources.records import TOO_LARGE, Item, Place, Reject, SourceDocument, reject
+from tagmill.pipelines.sources.formats.xml import has_root, parse_element
+from tagmill.pipelines.sources.records import (
+    CUT_SHORT,
+    TOO_LARGE,
+    Item,
+    Place,
+    Reject,
+    SourceDocument,
+    reject,
+)
 from tagmill.pipelines.sources.streams.encodings import decode
 from tagmill.pipelines.sources.streams.segments import Source, segments
 

@@ -6,7 +6,6 @@ from xml.etree import ElementTree
 from tagmill.pipelines.sources.records import Place, Reject, reject
 from tagmill.pipelines.sources.streams.encodings import BAD_ENCODING, decode
 
-CUT_SHORT = "cut short"
 _PROLOG_BYTES = 8192
 
 

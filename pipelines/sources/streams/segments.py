@@ -7,7 +7,7 @@ any division of a file into ranges gives each segment once.
 import codecs
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import BinaryIO, NamedTuple
 
 from tagmill.pipelines.sources.layout import Layout, ReadOptions
@@ -95,7 +95,8 @@ def segments(source: Source, separator: re.Pattern[bytes]) -> Iterator[Segment]:
 
 
 def lines(source: Source) -> Iterator[Segment]:
-    return segments(source, re.compile(source.layout.newline.encode()))
+    for line in segments(source, re.compile(source.layout.newline.encode())):
+        yield line._replace(place=replace(line.place, is_unended=True)) if line.ends_file else line
 
 
 def content(source: Source) -> Iterator[bytes]:

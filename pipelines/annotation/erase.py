@@ -1,0 +1,121 @@
+"""`erase`: a run that reads no input, and leaves tombstones for some documents (rule 8)."""
+
+import logging
+from collections.abc import Iterator, Sequence, Set
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tagmill.model.annotations.arrays import columns_of
+from tagmill.model.base.errors import InputError
+from tagmill.pipelines.annotation.committing import publish
+from tagmill.pipelines.annotation.indexing import process_indexing, stored_shards
+from tagmill.pipelines.annotation.preparing import Run
+from tagmill.pipelines.annotation.run import carry_out, execute
+from tagmill.pipelines.annotation.staging import finished_units
+from tagmill.pipelines.engines.engine import Engine
+from tagmill.pipelines.ingest.known import erased_hashes, save_erased
+from tagmill.pipelines.ingest.ledger import read_ledger
+from tagmill.pipelines.ingest.plan import Plan, RunOptions
+from tagmill.pipelines.ingest.repair import Repair
+from tagmill.pipelines.ingest.sharding import Sharding
+from tagmill.pipelines.migrations import open_for_run, open_snapshot
+from tagmill.pipelines.tables.folder import REPORT, SUCCESS, OutputFolder, pending_name
+from tagmill.pipelines.tables.keys import reject_hashes
+from tagmill.pipelines.tables.reading import table_batches
+from tagmill.pipelines.tables.snapshot import StoredShard
+from tagmill.pipelines.work.lock import exclusive
+from tagmill.pipelines.work.shards import Job
+
+log = logging.getLogger(__name__)
+
+_QUOTED_CHARACTERS = range(20, 61)  # A reject quotes a text if it has so many of its first characters.
+
+
+def erase(job: Job, doc_ids: Sequence[str], doc_keys: Sequence[str], engine: Engine) -> dict[str, Any]:
+    folder = OutputFolder(job.output)
+    if not open_snapshot(folder).shards:
+        raise InputError(f"{folder}: no tagmill output there. Name the --output of `tagmill annotate`.")
+    with exclusive(job.output) as hold, folder.naming_storage_errors():
+        run = _prepare(replace(job, run=hold.run), engine.name)
+        folder.clear_temporary()
+        # Without their receipts, no later run goes on from unfinished shards, which may hold the text.
+        folder.delete_all(pending_name("receipt", name) for name in finished_units(folder))
+        stored = stored_shards(
+            run, execute(run, engine, partial(process_indexing, run.job), run.indexings, "Indexing")
+        )
+        hashes = _hashes(folder, stored, doc_ids, doc_keys)
+        if hashes:
+            folder.delete(REPORT)
+            save_erased(folder, erased_hashes(folder) | hashes)
+        summary = carry_out(run, engine)
+        if summary["documents"]["erased"]:
+            folder.delete(REPORT)  # One may have been written meanwhile.
+        return summary
+
+
+def _prepare(job: Job, engine: str) -> Run:
+    folder = OutputFolder(job.output)
+    committed = (found := folder.snapshot()) and publish(folder, found)
+    snapshot, indexings, _ = open_for_run(folder, committed, job.options)
+    return Run(
+        job=job,
+        options=RunOptions(),
+        engine=engine,
+        committed=committed,
+        files=list(snapshot.files),
+        was_complete=folder.exists(SUCCESS),
+        indexings=indexings,
+        repair=Repair(snapshot=snapshot, lost=set(), frozen=set(), warnings=[], failures=[]),
+        plan=Plan(inputs=snapshot.inputs),
+        sharding=Sharding(shards=[], staged=[], warnings=[]),
+        backfills=set(),
+        is_whole=False,
+    )
+
+
+def _hashes(
+    folder: OutputFolder, shards: Sequence[StoredShard], ids: Sequence[str], keys: Sequence[str]
+) -> set[bytes]:
+    """Find the documents, the versions that they have superseded, and the rejects that tell of them."""
+    hashes, openings, found = set[bytes](), set[str](), set[str]()
+    wanted_ids, wanted_keys = pa.array(ids, pa.string()), pa.array(keys, pa.string())
+    for shard in shards:
+        chosen = set[str]()
+        for rows in table_batches(folder, shard, "documents", ["doc_key", "doc_id"]):
+            rows = rows.filter(
+                pc.or_(pc.is_in(rows["doc_id"], wanted_ids), pc.is_in(rows["doc_key"], wanted_keys))
+            )
+            chosen.update(rows["doc_key"].to_pylist())
+            found.update(rows["doc_id"].to_pylist(), chosen)
+        if chosen:
+            ledger = read_ledger(folder, shard.name, ["doc_key", "content", "superseded"])
+            ledger = ledger.filter(pc.is_in(ledger["doc_key"], pa.array(chosen)))
+            hashes.update(ledger["content"].to_pylist(), ledger["superseded"].drop_null().to_pylist())
+            texts = (
+                t
+                for rows in table_batches(folder, shard, "documents", ["text"], chosen)
+                for t in rows["text"]
+            )
+            openings.update(text.as_py()[: _QUOTED_CHARACTERS[-1]] for text in texts)
+    for doc_id, content in _rejects(
+        folder, shards, set(ids), {o for o in openings if len(o) in _QUOTED_CHARACTERS}
+    ):
+        found.add(doc_id)
+        hashes.add(content)
+    for name in (name for name in (*ids, *keys) if name not in found):
+        log.warning("%s holds no document %r.", folder, name)
+    return hashes
+
+
+def _rejects(
+    folder: OutputFolder, shards: Sequence[StoredShard], ids: Set[str], openings: Set[str]
+) -> Iterator[tuple[str, bytes]]:
+    for rows in (rows for shard in shards for rows in table_batches(folder, shard, "rejects")):
+        columns = rows["doc_id"], rows["excerpt"], reject_hashes(columns_of(rows))["content"]
+        for doc_id, excerpt, content in zip(*(column.to_pylist() for column in columns), strict=True):
+            if doc_id in ids or any(opening in excerpt for opening in openings):
+                yield doc_id, content

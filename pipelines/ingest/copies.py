@@ -1,0 +1,123 @@
+"""Which document each arriving record is (rule 1). These statements leave the table `holdings`."""
+
+# A record is previous if its input has been read again, and may no longer hold it.
+_DESCRIBED = """
+CREATE VIEW described AS
+SELECT *, coalesce(is_held AND piece >= released_from, false) AS is_released,
+    NOT is_arrival AND own IS NOT NULL AND (is_released OR NOT is_held) AS is_previous,
+    is_arrival OR NOT is_resettled AS is_original
+FROM touched JOIN sources USING (source);
+
+CREATE VIEW described_records AS FROM described WHERE NOT is_reject;
+"""
+
+# A record with no id may be a copy only within a stretch of known ones. The ends of its input are evidence too.
+_ELIGIBLE = """
+CREATE TABLE eligible AS
+WITH known AS (
+    SELECT *, ordinal - row_number() OVER (PARTITION BY source ORDER BY ordinal) AS stretch
+    FROM described_records
+    JOIN (SELECT hash, min(source) AS first FROM described_records WHERE is_original GROUP BY hash) USING (hash)
+    WHERE is_arrival AND NOT is_derived AND first < source)
+SELECT record FROM known
+WINDOW around AS (PARTITION BY source, stretch)
+QUALIFY id IS NOT NULL
+    OR (is_whole AND count(*) OVER around = documents)
+    OR sum((NOT is_repeated)::INT + (ordinal = 0)::INT + (is_whole AND ordinal = documents - 1)::INT)
+        OVER around >= 3;
+"""
+
+# One "Thanks!" is told from another by how far it lies from the nearest unrepeated text on either side.
+_CONTEXTS = """
+CREATE TABLE contexts AS
+WITH without_id AS (
+    SELECT record, hash,
+        max(record) FILTER (NOT is_repeated) OVER (in_order ROWS UNBOUNDED PRECEDING EXCLUDE CURRENT ROW) AS earlier,
+        min(record) FILTER (NOT is_repeated) OVER (reversed ROWS UNBOUNDED PRECEDING EXCLUDE CURRENT ROW) AS later
+    FROM records WHERE id IS NULL
+    WINDOW in_order AS (PARTITION BY source ORDER BY record), reversed AS (PARTITION BY source ORDER BY record DESC))
+SELECT near.record, near.hash, landmark.hash AS landmark, landmark.record - near.record AS distance
+FROM (SELECT record, hash, unnest([earlier, later]) AS neighbour FROM without_id) near
+JOIN records landmark ON landmark.record = neighbour
+WHERE near.hash IN (SELECT hash FROM records GROUP BY hash HAVING count(*) > 2);
+"""
+
+# What an input keeps of its own records: by context, and then the k-th of the rest as the k-th.
+_KEPT = """
+CREATE VIEW keepers AS
+SELECT *, id IS NOT NULL OR record IN (FROM eligible) AS is_eligible
+FROM described_records WHERE is_arrival AND own IS NOT NULL;
+
+CREATE TABLE kept AS
+SELECT new.record, old.record AS original
+FROM (FROM contexts JOIN keepers USING (record, hash)) new
+JOIN (FROM contexts JOIN described_records USING (record, hash) WHERE is_previous) old
+    USING (hash, landmark, distance)
+WHERE old.source = new.own AND (is_eligible OR new.has_previous_bytes)
+QUALIFY row_number() OVER (PARTITION BY new.record ORDER BY abs(distance), distance, old.record) = 1
+    AND row_number() OVER (PARTITION BY old.record ORDER BY abs(distance), distance, new.record) = 1;
+
+INSERT INTO kept
+SELECT new.record, old.record
+FROM (
+    SELECT *, row_number() OVER (PARTITION BY source, hash ORDER BY record) AS occurrence
+    FROM keepers ANTI JOIN kept USING (record) WHERE is_eligible OR has_previous_bytes OR NOT is_repeated) new
+JOIN (
+    SELECT *, row_number() OVER (PARTITION BY source, hash ORDER BY record) AS occurrence
+    FROM described_records r ANTI JOIN kept ON kept.original = r.record WHERE is_previous) old
+    USING (hash, occurrence)
+WHERE old.source = new.own AND (is_eligible OR old.is_held);
+"""
+
+# Other records follow the earliest with their context, or else their occurrence. Another folder's go by key.
+_MATCHES = """
+CREATE TABLE matches AS
+WITH clues AS (
+    FROM contexts
+    UNION ALL
+    SELECT record, hash, NULL, row_number() OVER (PARTITION BY source, hash ORDER BY record) FROM records
+), found AS (
+    SELECT record, is_resettled, landmark, distance,
+        min(record) FILTER (is_original) OVER (PARTITION BY hash, landmark, distance) AS original
+    FROM clues JOIN described_records USING (record, hash))
+SELECT record, original FROM found SEMI JOIN eligible USING (record)
+WHERE original < record AND (is_resettled OR record NOT IN (SELECT record FROM kept))
+QUALIFY row_number() OVER (PARTITION BY record ORDER BY landmark IS NULL, abs(distance), original) = 1;
+
+INSERT INTO matches FROM kept ANTI JOIN matches USING (record);
+
+INSERT INTO matches
+SELECT record, min(record) OVER (PARTITION BY doc_key, hash) AS original FROM described_records
+WHERE doc_key IN (SELECT doc_key FROM described_records WHERE is_arrival AND is_derived)
+QUALIFY is_arrival AND is_derived AND original < record AND record NOT IN (SELECT record FROM matches);
+"""
+
+# A record is news unless it has only moved. It is a document of its own if its input already holds its match,
+# or if it brings back a version that another had superseded.
+_HOLDINGS = """
+CREATE TABLE holdings AS
+WITH RECURSIVE resolved AS (
+    SELECT record, doc, content FROM records ANTI JOIN matches USING (record)
+    UNION ALL
+    SELECT matches.record, doc, content FROM matches JOIN resolved ON resolved.record = original
+), vacated AS (
+    SELECT doc, hash, fields, min(run) AS first_run FROM described_records
+    WHERE NOT is_arrival AND (is_released OR NOT is_held) GROUP BY ALL
+), matched AS (
+    SELECT r.* EXCLUDE (doc, content, is_held), resolved.doc, resolved.content,
+        is_held AND NOT is_released AS is_held, is_held AS was_held, kept.original IS NOT NULL AS is_kept
+    FROM described_records r JOIN resolved USING (record) LEFT JOIN kept USING (record)
+), judged AS (
+    SELECT *, is_arrival AND NOT is_bad AND first_run IS NULL AS is_news,
+        row_number() OVER (PARTITION BY holder, doc, hash, is_held ORDER BY is_arrival, NOT is_kept, record) AS nth,
+        is_arrival AND (nth > 1 OR (is_news AND hash <> content)) AS is_apart
+    FROM matched LEFT JOIN vacated USING (doc, hash, fields))
+SELECT record, source, own, holder, name, shard, doc_key, piece, position, id, hash, fields,
+    if(is_apart, record, doc) AS doc, if(is_apart, hash, content) AS content,
+    if(is_arrival AND NOT is_apart, coalesce(first_run, run), run) AS run,
+    is_current AND shard NOT IN (FROM lost) AS is_current,
+    is_arrival, is_news, is_held, was_held, is_previous, is_repeated, is_reinterpreted, is_prunable
+FROM judged;
+"""
+
+SETTLE_COPIES = _DESCRIBED + _ELIGIBLE + _CONTEXTS + _KEPT + _MATCHES + _HOLDINGS

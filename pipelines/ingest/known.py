@@ -1,0 +1,74 @@
+"""What workers need of the ledger: which records they need not annotate, and which they must not keep."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tagmill.model.base.errors import InputError
+from tagmill.pipelines.ingest.ledger import HASH, read_ledger
+from tagmill.pipelines.tables.folder import OutputFolder
+from tagmill.pipelines.tables.keys import HASH_BYTES
+from tagmill.pipelines.tables.snapshot import FORMAT_VERSION
+from tagmill.pipelines.work.local_copies import local_copy
+from tagmill.pipelines.work.shipping import shipped_name
+
+ERASED = "erased"  # a reason to skip a record
+_TOMBSTONES = "_erased"
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Tombstones:
+    format_version: int = FORMAT_VERSION
+    hashes: list[bytes]
+
+
+def erased_hashes(folder: OutputFolder) -> set[bytes]:
+    if tombstones := folder.load(_TOMBSTONES, _Tombstones):
+        return set(tombstones.hashes)
+    if folder.exists(_TOMBSTONES):
+        raise InputError(
+            f"{folder}/{_TOMBSTONES} is damaged. Restore it, or delete it to read erased records again."
+        )
+    return set()
+
+
+def save_erased(folder: OutputFolder, hashes: Collection[bytes]) -> None:
+    folder.save(_TOMBSTONES, _Tombstones(hashes=sorted(hashes)))
+
+
+def ship_filter(folder: OutputFolder, run: str, shards: Sequence[str]) -> None:
+    """Leave the starts of the stored records' hashes, sorted. A false hit only puts off a record's annotation."""
+    ledgers = (read_ledger(folder, shard, ["superseded", "content"]) for shard in shards)
+    starts = np.concatenate(
+        [np.zeros(1, np.uint64), *(_starts(pc.coalesce(*rows.columns)) for rows in ledgers)]
+    )
+    starts.sort()
+    with folder.temporary_file() as path:
+        starts.tofile(path)
+        folder.move_in(path, shipped_name(run, "filter"))
+
+
+class KnownRecords:
+    """A machine's workers share one copy of the filter, in the page cache."""
+
+    def __init__(self, folder: OutputFolder, run: str) -> None:
+        name = f"{folder}/{shipped_name(run, 'filter')}"
+        self._starts = np.memmap(
+            name if name.startswith("/") else local_copy(name, run, "filter"), np.uint64, "r"
+        )
+
+    def __call__(self, hashes: pa.Array) -> np.ndarray:
+        starts = _starts(hashes)
+        return np.asarray(self._starts.take(self._starts.searchsorted(starts), mode="clip") == starts)
+
+
+def _starts(hashes: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    if not len(hashes):
+        return np.zeros(0, np.uint64)
+    hashes = pa.chunked_array([hashes]).cast(HASH).combine_chunks()
+    return np.ndarray(
+        len(hashes), np.uint64, hashes.buffers()[1], hashes.offset * HASH_BYTES, HASH_BYTES
+    ).copy()

@@ -1,1 +1,0 @@
-"""The output folder: its schema, files and commits."""

@@ -1,0 +1,1 @@
+"""`tagmill.read` and `tagmill.query`, over one state of an output folder."""

@@ -1,0 +1,1 @@
+"""Where readers find the tables. A sink makes a committed snapshot visible."""
