@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING
 from tagmill._version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from tagmill._functions import evaluate, neighbors, read, report, tag, train
+    from tagmill._functions import evaluate, neighbors, query, read, report, tag, train
     from tagmill.model.base.errors import InputError, TagmillError
-    from tagmill.pipelines.commands import annotate, build_kb, distil, pretrain_lm, tokenize
+    from tagmill.pipelines.commands import annotate, build_kb, distil, erase, pretrain_lm, tokenize
     from tagmill.pipelines.interactive.annotator import Annotator, load
     from tagmill.pipelines.interactive.document import Document, Documents
     from tagmill.pipelines.interactive.records import Frame, Sentence, Span, Token
@@ -33,10 +33,12 @@ __all__ = [
     "annotate",
     "build_kb",
     "distil",
+    "erase",
     "evaluate",
     "load",
     "neighbors",
     "pretrain_lm",
+    "query",
     "read",
     "report",
     "tag",
@@ -45,9 +47,9 @@ __all__ = [
 ]
 
 _HOMES = {
-    "_functions": ["evaluate", "neighbors", "read", "report", "tag", "train"],
+    "_functions": ["evaluate", "neighbors", "query", "read", "report", "tag", "train"],
     "model.base.errors": ["InputError", "TagmillError"],
-    "pipelines.commands": ["annotate", "build_kb", "distil", "pretrain_lm", "tokenize"],
+    "pipelines.commands": ["annotate", "build_kb", "distil", "erase", "pretrain_lm", "tokenize"],
     "pipelines.interactive.annotator": ["Annotator", "load"],
     "pipelines.interactive.document": ["Document", "Documents"],
     "pipelines.interactive.records": ["Frame", "Sentence", "Span", "Token"],

@@ -9,9 +9,11 @@ from tagmill.jobs.annotate import annotate
 from tagmill.jobs.build_kb import build_kb
 from tagmill.jobs.command import add_command, new_app, run_app
 from tagmill.jobs.distil import distil
+from tagmill.jobs.erase import erase
 from tagmill.jobs.evaluate import evaluate
 from tagmill.jobs.neighbors import neighbors
 from tagmill.jobs.pretrain_lm import pretrain_lm
+from tagmill.jobs.query import query
 from tagmill.jobs.report import report
 from tagmill.jobs.tag import tag
 from tagmill.jobs.tokenize_corpus import tokenize
@@ -38,7 +40,9 @@ def main() -> None:
     add_command(app, annotate, passes_options=True)
     add_command(app, tokenize, passes_options=True)
     add_command(app, tag)
+    add_command(app, query)
     add_command(app, report)
+    add_command(app, erase)
     add_command(app, build_kb, passes_options=True)
     add_command(app, pretrain_lm, passes_options=True)
     add_command(app, neighbors)

@@ -109,9 +109,16 @@ def read(
     where: "pc.Expression | None" = None,
 ) -> "pa.Table":
     """Return a table of an output folder, or one layer of it unnested, such as "entities" or "labels"."""
-    from tagmill.pipelines.output.loading import read_view
+    from tagmill.pipelines.query.read import read_view
 
     return read_view(os.fspath(folder), view, None if columns is None else listed(columns), where)
+
+
+def query(folder: Name, sql: str) -> "pa.Table":
+    """Run DuckDB's SQL over an output folder, in which each view of `read` is a table of its name."""
+    from tagmill.pipelines.query.sql import query_table
+
+    return query_table(os.fspath(folder), sql)
 
 
 @lru_cache(maxsize=1)

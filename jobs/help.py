@@ -17,7 +17,12 @@ _EXAMPLES = {
     ],
     "tokenize": ["corpus/ --output tokens"],
     "tag": ['"Acme Corp may buy Widget Inc."', '--tasks date,amount "It paid $3 million in May 2021."'],
+    "query": [
+        'tables "SELECT label, count(*) FROM entities GROUP BY ALL"',
+        "tables -f deals.sql --format csv",
+    ],
     "report": ["tables"],
+    "erase": ["tables --doc-id 4711"],
     "build-kb": ["enwiki-pages-articles.xml.bz2 --output base"],
     "pretrain-lm": ["corpus/ --output vectors --minutes 30"],
     "neighbors": ["vectors france xbox"],

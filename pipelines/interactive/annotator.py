@@ -58,6 +58,7 @@ class Annotator:
             parts = list(self._annotator.annotate(batch, published=dates))
             lists = sentence_lists(parts, len(batch))
             columns = document_columns([part.documents for part in parts if not part.is_continued])
+            columns |= document_columns([part.tables for part in parts])
             values = {name: column.to_pylist() for name, column in columns.items()} | {"published": dates}
             rows = lists.values
             for number, (start, stop) in enumerate(pairwise(lists.offsets.to_pylist())):

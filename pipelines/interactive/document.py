@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from tagmill.model.annotations.arrays import columns_of
 from tagmill.model.base.errors import InputError
+from tagmill.model.stages import STAGES
 from tagmill.model.stages.schema import DOCUMENTS, OUTPUTS, SENTENCE, STAGE_SPAN_COLUMNS
 from tagmill.pipelines.interactive.records import Frame, Sentence, Span, Token, sentence_of, span_of
 from tagmill.pipelines.interactive.texts import RowLabel
@@ -24,6 +25,7 @@ _SHOWN_CHARACTERS, _SHOWN_ENTITIES, _SHOWN_SENTENCES = 60, 5, 50
 _SENTENCES_AT_ONCE, _DOCUMENTS_AT_ONCE = 50, 4096
 _REMEDY = "Load an annotator"
 _DOCUMENT_OUTPUTS = ["language", *(output.field.name for output in OUTPUTS if output.level == "document")]
+_STAGE_TABLES = {table.name: table.fields for stage in STAGES for table in stage.tables}
 
 
 class Document:
@@ -76,7 +78,7 @@ class Document:
     def _gathered(self, layer: str) -> list[Any]:
         """An empty list would say that the text has none."""
         if self._rows.field(layer).null_count:
-            from tagmill.pipelines.output.views import not_asked_for
+            from tagmill.pipelines.tables.views import not_asked_for
 
             raise not_asked_for(layer, _REMEDY)
         return [item for sentence in self.sentences for item in getattr(sentence, layer)]
@@ -110,16 +112,18 @@ class Documents(list[Document]):
 
     def to_arrow(self, view: str = "sentences") -> pa.Table:
         """Return a view, as `tagmill.read` would. `doc_key` is the place in this list, as a string."""
-        from tagmill.pipelines.output.views import view_batches, view_named
+        from tagmill.pipelines.tables.views import not_asked_for, view_named
 
         chosen, places = view_named(view), range(len(self))
         if chosen.table == "rejects":
             raise InputError("Only an output folder has rejects. An annotator rejects no text.")
-        rows_of = self._document_rows if chosen.table == "documents" else self._sentence_rows
+        if not self._is_asked_for(view):
+            raise not_asked_for(view, _REMEDY)
         stored = (
-            rows_of(places[first : first + _DOCUMENTS_AT_ONCE]) for first in places[::_DOCUMENTS_AT_ONCE]
+            self._rows_of(chosen.table, places[first : first + _DOCUMENTS_AT_ONCE])
+            for first in places[::_DOCUMENTS_AT_ONCE]
         )
-        return pa.Table.from_batches(view_batches(view, stored, _REMEDY), chosen.schema)
+        return pa.Table.from_batches(map(chosen.rows, stored), chosen.schema)
 
     def to_pandas(self, view: str = "sentences") -> "pd.DataFrame":
         """Return a view whose rows have their text's index, so that it joins with the frame of the texts."""
@@ -130,6 +134,31 @@ class Documents(list[Document]):
         frame: pd.DataFrame = table.to_pandas()
         return frame.set_axis(labels.take(table["doc_key"].cast(pa.int64()).to_numpy()))
 
+    def _is_asked_for(self, view: str) -> bool:
+        """If it was not, an empty table would say that the texts have no such thing."""
+        if view in _STAGE_TABLES:
+            return not self or any(view in document._outputs for document in self)
+        if view not in SENTENCE.names:
+            return True
+        with_rows = [document._rows for document in self if len(document._rows)]
+        return not with_rows or any(rows.field(view).null_count < len(rows) for rows in with_rows)
+
+    def _rows_of(self, table: str, places: range) -> pa.RecordBatch:
+        if table in _STAGE_TABLES:
+            return self._stage_rows(table, places)
+        return self._document_rows(places) if table == "documents" else self._sentence_rows(places)
+
+    def _stage_rows(self, table: str, places: range) -> pa.RecordBatch:
+        from tagmill.pipelines.tables.rows import annotation_rows
+
+        lists = pa.array(
+            [self[place]._outputs.get(table) for place in places], pa.list_(_STAGE_TABLES[table])
+        )
+        columns = columns_of(pa.RecordBatch.from_struct_array(lists.flatten()))
+        return annotation_rows(
+            table, columns, columns_of(self._document_rows(places)), lists.value_parent_indices()
+        )
+
     def _sentence_rows(self, places: range) -> pa.RecordBatch:
         each = [self[place]._rows for place in places]
         columns = dict(zip(SENTENCE.names, pa.concat_arrays(each).flatten(), strict=True))
@@ -137,7 +166,7 @@ class Documents(list[Document]):
         return pa.record_batch(columns)
 
     def _document_rows(self, places: range) -> pa.RecordBatch:
-        from tagmill.pipelines.output.keys import text_hashes
+        from tagmill.pipelines.tables.keys import text_hashes
 
         rows = [{**self[place]._outputs, "doc_key": str(place), "text": self[place].text} for place in places]
         columns = columns_of(pa.RecordBatch.from_pylist(rows, DOCUMENTS))

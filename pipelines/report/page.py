@@ -1,4 +1,4 @@
-"""From an output folder's commits and tables to its page."""
+"""From an output folder's snapshot and tables to its page."""
 
 from base64 import b64encode
 from collections import Counter
@@ -6,20 +6,20 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
-from tagmill.model.base.errors import InputError, TagmillError, cause_of
+from tagmill.model.base.errors import TagmillError
 from tagmill.model.stages.schema import STAGE_SPAN_COLUMNS
+from tagmill.pipelines.annotation.summary import COPY
 from tagmill.pipelines.interactive.html import templates
 from tagmill.pipelines.interactive.records import Sentence
-from tagmill.pipelines.output.commit import Commit, total_seconds
-from tagmill.pipelines.output.folder import OutputFolder
+from tagmill.pipelines.migrations import open_snapshot
+from tagmill.pipelines.query.state import from_one_state
 from tagmill.pipelines.report import scan
 from tagmill.pipelines.report.timeline import LABEL_COLOURS, draw_timeline, is_dated
-from tagmill.pipelines.storage.names import full_name
-from tagmill.pipelines.work.counts import Counts, total
+from tagmill.pipelines.tables.folder import REPORT, SUCCESS, OutputFolder
+from tagmill.pipelines.tables.snapshot import Snapshot, StoredShard
+from tagmill.pipelines.work.counts import Counts, total, total_seconds
 
-REPORT = "_report.html"
 _NAMES, _SAMPLES, _REJECTS = 10, 8, 3
 _ENTITY_COLOURS = {"PER": "#3b82f6", "ORG": "#f59e0b", "LOC": "#10b981", "MISC": "#a855f7"}
 # In the order of the rows that a sample shows under its words.
@@ -41,24 +41,24 @@ class Panel(NamedTuple):
 
 def write_report(name: str) -> str:
     """Return the page's full name."""
-    folder = OutputFolder(full_name(name))
-    if not (commits := folder.whole_commits()):
-        raise InputError(f"{name}: no tagmill output there. Name the --output of `tagmill annotate`.")
-    try:
-        page = _page(folder, commits)
-    except pa.ArrowInvalid as error:
-        raise TagmillError(f"{name}: a table is damaged ({cause_of(error)}).") from None
-    folder.write(REPORT, page.encode())
+    return from_one_state(name, _write)
+
+
+def _write(folder: OutputFolder, snapshot: Snapshot) -> str:
+    folder.write(REPORT, _page(folder, snapshot).encode())
+    # `erase` commits, and then deletes the report. A page that was written after that may quote erased text.
+    if open_snapshot(folder).files.keys() != snapshot.files.keys():
+        folder.delete(REPORT)
+        raise TagmillError(f"{folder} changed while the report was written. Run the command again.")
     return f"{folder}/{REPORT}"
 
 
-def _page(folder: OutputFolder, commits: Sequence[Commit]) -> str:
-    shards = [commit.name for commit in commits]
-    counts = total(piece.counts for commit in commits for piece in commit.pieces)
-    with_rejects = [c.name for c in commits if any(piece.counts.rejected for piece in c.pieces)]
+def _page(folder: OutputFolder, snapshot: Snapshot) -> str:
+    shards = snapshot.shards
+    stored, counts = total(shard.totals for shard in shards), _records(snapshot)
     shares = scan.label_shares(folder, shards)
-    panels = [_left_out(counts), _speed(commits, counts)]
-    if languages := scan.languages(folder, shards):
+    panels = [_left_out(counts), _speed(shards, stored.tokens)]
+    if any(languages := scan.languages(folder, shards)):
         panels.insert(0, _languages(languages))
     samples = scan.sample_sentences(folder, shards, _SAMPLES)
     return (
@@ -66,15 +66,15 @@ def _page(folder: OutputFolder, commits: Sequence[Commit]) -> str:
         .get_template("report.html")
         .render(
             name=folder.root.rpartition("/")[2],
-            tasks=list(dict.fromkeys(task for commit in commits for task in (*commit.tasks, *commit.stages))),
-            is_complete=folder.exists("_SUCCESS"),
+            tasks=list(dict.fromkeys(task for shard in shards for task in shard.tasks)),
+            is_complete=folder.exists(SUCCESS),
             totals={
                 "records read": counts.read,
-                "documents": counts.written,
+                "documents": stored.written,
                 "skipped": sum(counts.skipped.values()),
                 "rejected": sum(counts.rejected.values()),
-                "sentences": counts.sentences,
-                "tokens": counts.tokens,
+                "sentences": stored.sentences,
+                "tokens": stored.tokens,
             },
             panels=panels,
             spans=_commonest(folder, shards),
@@ -85,12 +85,22 @@ def _page(folder: OutputFolder, commits: Sequence[Commit]) -> str:
             chart_note=_undated_note(shares),
             samples=samples,
             token_fields=_token_fields(samples),
-            rejects=scan.sample_rejects(folder, with_rejects, _REJECTS),
+            rejects=scan.sample_rejects(folder, shards, _REJECTS),
         )
     )
 
 
-def _commonest(folder: OutputFolder, shards: Sequence[str]) -> dict[str, dict[str, list[Bar]]]:
+def _records(snapshot: Snapshot) -> Counts:
+    """Count the records of the inputs that exist. Documents not stored under these inputs are copies."""
+    inputs = {number: each for number, each in snapshot.inputs.items() if each.state == "present"}
+    counts = total(each.counts for each in inputs.values())
+    stored = sum(each.written for shard in snapshot.shards for n, each in shard.counts.items() if n in inputs)
+    if counts.written > stored:
+        counts.skipped[COPY] = counts.written - stored
+    return counts
+
+
+def _commonest(folder: OutputFolder, shards: Sequence[StoredShard]) -> dict[str, dict[str, list[Bar]]]:
     found = {
         column: scan.commonest_spans(folder, shards, column, _NAMES)
         for column in ("entities", *STAGE_SPAN_COLUMNS)
@@ -128,10 +138,10 @@ def _languages(tally: Counter[str | None]) -> Panel:
     )
 
 
-def _speed(commits: Sequence[Commit], counts: Counts) -> Panel:
-    seconds = total_seconds(commits)
-    devices = "; ".join(sorted({commit.device for commit in commits}))
-    rate = counts.tokens / (sum(seconds.values()) or 1)
+def _speed(shards: Sequence[StoredShard], tokens: int) -> Panel:
+    seconds = total_seconds(shard.seconds for shard in shards)
+    devices = "; ".join(sorted({shard.device for shard in shards}))
+    rate = tokens / (sum(seconds.values()) or 1)
     bars = [
         (step, spent, f"{spent:,.1f} s") for step, spent in sorted(seconds.items(), key=lambda item: -item[1])
     ]

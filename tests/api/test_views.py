@@ -7,9 +7,9 @@ import pyarrow.compute as pc
 import pytest
 
 import tagmill
-from tagmill.pipelines.output import reading
-from tagmill.pipelines.output.schema import TABLES
-from tagmill.pipelines.output.views import VIEWS
+from tagmill.pipelines.tables import reading
+from tagmill.pipelines.tables.schema import TABLES
+from tagmill.pipelines.tables.views import VIEWS
 from tests.corpora import dump, jsonl, news, page, rows, write
 from tests.manual import ROOT
 

@@ -9,11 +9,13 @@ import pytest
 from lxml import html
 
 import tagmill
-from tagmill.pipelines.output import reading
-from tagmill.pipelines.output.folder import OutputFolder
+from tagmill.pipelines.report import page as report_page
 from tagmill.pipelines.report import scan
 from tagmill.pipelines.report.timeline import draw_timeline
+from tagmill.pipelines.tables import reading
+from tagmill.pipelines.tables.folder import OutputFolder
 from tests.corpora import jsonl, news, rows, write
+from tests.manual import ROOT
 
 MARKUP = "<img src=x onerror=\"document.title='run'\"><script>document.title='run'</script>"
 TEXTS = [
@@ -37,7 +39,7 @@ def output(tmp_path_factory):
 
 def shards_of(output):
     folder = OutputFolder(str(output))
-    return folder, sorted(folder.committed())
+    return folder, folder.snapshot().shards
 
 
 def page_of(output):
@@ -45,9 +47,13 @@ def page_of(output):
         return html.parse(file).getroot()
 
 
+def figures_of(page):
+    return {box[0].tail: box[0].text for box in page.find_class("totals")[0]}
+
+
 def test_the_page_has_the_folders_figures_and_keeps_text_as_text(output):
     page = page_of(output)
-    figures = {box[0].tail: box[0].text for box in page.find_class("totals")[0]}
+    figures = figures_of(page)
     assert (figures["records read"], figures["rejected"]) == ("61", "1")
     assert figures["sentences"] == str(len(rows(output, "sentences")))
     names = Counter((e["label"], e["text"]) for row in rows(output, "sentences") for e in row["entities"])
@@ -130,10 +136,54 @@ def test_tokens_alone_and_an_unfinished_folder(tmp_path):
     (tmp_path / "out/_SUCCESS").unlink()
     assert "incomplete" in page_of(tmp_path / "out").find_class("warning")[0].text
     write(next((tmp_path / "out/sentences").iterdir()), "cut short")
-    with pytest.raises(tagmill.TagmillError, match="a table is damaged"):
+    with pytest.raises(tagmill.TagmillError, match="parquet: the data is damaged"):
         tagmill.report(tmp_path / "out")
     with pytest.raises(tagmill.InputError, match="no tagmill output there"):
         tagmill.report(tmp_path)
+
+
+def test_copies_count_as_skipped_and_orphans_as_documents(tmp_path):
+    write(tmp_path / "in/a", news(4))
+    write(tmp_path / "in/b", news(4, first=3))
+    tagmill.tokenize(tmp_path / "in", tmp_path / "out", workers=1)
+    figures = figures_of(page_of(tmp_path / "out"))
+    assert (figures["records read"], figures["documents"], figures["skipped"]) == ("8", "7", "1")
+    write(tmp_path / "in/a", news(2, first=2))
+    tagmill.tokenize(tmp_path / "in", tmp_path / "out", workers=1)
+    figures = figures_of(page_of(tmp_path / "out"))
+    assert (figures["records read"], figures["documents"], figures["skipped"]) == ("6", "7", "1")
+    (tmp_path / "in/a").unlink()
+    tagmill.tokenize(tmp_path / "in", tmp_path / "out", workers=1)
+    figures = figures_of(page_of(tmp_path / "out"))
+    assert (figures["records read"], figures["documents"], figures["skipped"]) == ("4", "7", "0")
+
+
+@pytest.mark.parametrize(
+    "folder", sorted(ROOT.glob("tests/formats/*/output")), ids=lambda path: path.parent.name
+)
+def test_a_folder_of_an_earlier_format(folder, tmp_path):
+    page = page_of(shutil.copytree(folder, tmp_path / "out"))
+    assert figures_of(page)["documents"] == str(len(rows(folder, "documents")))
+    assert figures_of(page)["sentences"] == str(len(rows(folder, "sentences")))
+    assert counts_in(page, "entities")
+    assert page.find_class("tm-entity")
+
+
+def test_a_report_that_an_erase_overtakes_keeps_no_erased_text(tmp_path, monkeypatch):
+    corpus = write(tmp_path / "a", jsonl({"id": 1, "text": "Quinoa."}, {"id": 2, "text": "Rye."}))
+    tagmill.tokenize(corpus, tmp_path / "out", workers=1)
+    draw = report_page._page
+
+    def with_an_erase(*arguments):
+        drawn = draw(*arguments)
+        monkeypatch.undo()
+        tagmill.erase(tmp_path / "out", doc_id="1")
+        return drawn
+
+    monkeypatch.setattr(report_page, "_page", with_an_erase)
+    text = page_of(tmp_path / "out").text_content()
+    assert "Rye" in text
+    assert "Quinoa" not in text
 
 
 @pytest.mark.slow
