@@ -4,13 +4,16 @@ Opening changes nothing. A run then indexes the shards that have no ledger, and 
 own work, so a kill leaves either the old format or the new.
 """
 
-from tagmill.pipelines.migrations import format_2
-from tagmill.pipelines.migrations.indexing import Opened, with_lost_ledgers
+from dataclasses import replace
+
+from tagmill.pipelines.migrations.format_2 import clean_up, open_folder, shut_out_releases, unreported_files
+from tagmill.pipelines.migrations.hashed_options import with_known_options
+from tagmill.pipelines.migrations.recovery import Opened, with_lost_ledgers
 from tagmill.pipelines.sources.layout import ReadOptions
 from tagmill.pipelines.tables.folder import OutputFolder
 from tagmill.pipelines.tables.snapshot import Snapshot
 
-clean_up = format_2.clean_up
+__all__ = ["clean_up", "open_for_run", "open_snapshot", "shut_out_releases"]
 
 
 def open_snapshot(folder: OutputFolder) -> Snapshot:
@@ -18,13 +21,15 @@ def open_snapshot(folder: OutputFolder) -> Snapshot:
     if snapshot := folder.snapshot():
         return snapshot
     try:
-        opened = format_2.open_folder(folder)
+        opened = open_folder(folder)
     except Exception:
         if not folder.snapshot():
             raise
     return folder.snapshot() or opened.snapshot
 
 
-def open_for_run(folder: OutputFolder, snapshot: Snapshot | None, reading: ReadOptions) -> Opened:
-    opened = with_lost_ledgers(folder, snapshot) if snapshot else format_2.open_folder(folder)
-    return opened._replace(snapshot=format_2.with_known_options(opened.snapshot, reading))
+def open_for_run(folder: OutputFolder, committed: Snapshot | None, reading: ReadOptions) -> Opened:
+    snapshot, indexings, warnings = with_lost_ledgers(folder, committed) if committed else open_folder(folder)
+    if not committed:
+        snapshot = replace(snapshot, unreported=unreported_files(folder, snapshot))
+    return Opened(with_known_options(snapshot, reading), indexings, warnings)
