@@ -22,13 +22,13 @@ def train(
     recipe: Name,
     output: Name,
     *,
-    data: Name | None = None,
-    device: Device = "auto",
     task: str | None = None,
     text_field: str | None = None,
     label_field: str | Sequence[str] | None = None,
     offsets: Offsets | None = None,
     column: int | None = None,
+    data: Name | None = None,
+    device: Device = "auto",
 ) -> dict[str, dict[str, dict[str, float]]]:
     """Train a model into a folder. Return its metrics by task, then by `dev` or `test`.
 
@@ -51,12 +51,12 @@ def evaluate(
     task: str,
     *,
     model: Name | None = None,
-    column: int | None = None,
-    annotator: int = 0,
     kb: Name | None = None,
     text_field: str | None = None,
     label_field: str | Sequence[str] | None = None,
     offsets: Offsets | None = None,
+    column: int | None = None,
+    annotator: int = 0,
 ) -> dict[str, float]:
     """Score a model, by default the bundled one, on a labelled file, in percent."""
     from tagmill.model.datasets.examples import layout_of
@@ -73,8 +73,8 @@ def tag(
     model: Folders = None,
     tasks: Tasks = None,
     terms: Names | None = None,
-    published: "Published" = None,
     kb: Name | None = None,
+    published: "Published" = None,
 ) -> "Document":
     """Annotate one text, by default with the tasks of `tagmill tag`. The model stays loaded."""
     from tagmill.model.runtime.selection import select, shown_tasks

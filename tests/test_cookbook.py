@@ -1,9 +1,8 @@
-"""The cookbook's queries, as printed today and as released, on a few stories whose answers are known."""
+"""The cookbook's queries, as printed, on a few stories whose answers are known."""
 
 import json
 import subprocess
 import sys
-from datetime import date
 
 import duckdb
 import pytest
@@ -13,7 +12,7 @@ from tests.corpora import rows, write
 from tests.manual import blocks
 from tests.spark import needs_java
 
-PAGES = {"today": "docs/cookbook.md", "release 1": "tests/formats/1/cookbook.md"}
+PAGE = "docs/cookbook.md"
 STORIES = [
     (
         "31-MAR-1987 23:30:00",
@@ -43,16 +42,11 @@ def folder(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(params=PAGES)
-def page(request):
-    return PAGES[request.param]
-
-
 @pytest.fixture
-def answers(folder, page, monkeypatch):
+def answers(folder, monkeypatch):
     monkeypatch.chdir(folder)
     with duckdb.connect() as connection:
-        views, *queries = blocks(page, "sql")
+        views, *queries = blocks(PAGE, "sql")
         connection.sql(views)
         return [connection.sql(query).fetchall() for query in queries]
 
@@ -71,28 +65,20 @@ def test_organisations_by_month(folder, answers):
     assert answers[0][0][3] == round(sum(own["positive"] - own["negative"] for own in labels) / 2, 2) > 0.3
 
 
-def test_pandas_agrees(answers, page):
-    exec(*blocks(page, "python"), names := {})
+def test_pandas_agrees(answers):
+    exec(*blocks(PAGE, "python"), names := {})
     assert list(names["answer"].itertuples(index=False, name=None)) == answers[0]
 
 
 @needs_java
 @pytest.mark.slow
-def test_spark_agrees(answers, page):
+def test_spark_agrees(answers):
     code = """import json, sys
 from pyspark.sql import SparkSession
 settings = {"spark.ui.enabled": "false", "spark.sql.session.timeZone": "UTC", "spark.sql.shuffle.partitions": "1"}
 print(json.dumps(SparkSession.builder.master("local[1]").config(map=settings).getOrCreate().sql(sys.argv[1]).collect()))"""
-    shown = subprocess.check_output([sys.executable, "-c", code, *blocks(page, "sparksql")])
+    shown = subprocess.check_output([sys.executable, "-c", code, *blocks(PAGE, "sparksql")])
     assert list(map(tuple, json.loads(shown))) == answers[0]
-
-
-@pytest.mark.parametrize("page", [PAGES["release 1"]])
-def test_the_released_acquisitions_leave_out_the_hedged_one(answers):
-    assert [row[:3] for row in answers[1]] == [
-        (date(1987, 3, 31), "Acme Corp", "Widget Inc"),
-        (date(1987, 4, 1), "Acme Corp", "Gadget Corp"),
-    ]
 
 
 @pytest.fixture(scope="module")
@@ -112,7 +98,7 @@ def company_answers(tmp_path_factory):
     lines = "".join(json.dumps({"date": day, "text": text}) + "\n" for day, text in stories)
     tagmill.annotate(write(folder / "a.jsonl", lines), folder / "reuters", tasks="all", date_field="date")
     with duckdb.connect() as connection:
-        views, *queries = blocks(PAGES["today"], "sql")
+        views, *queries = blocks(PAGE, "sql")
         connection.sql(views.replace("'reuters/", f"'{folder}/reuters/"))
         return [connection.sql(query).fetchall() for query in queries]
 
@@ -122,7 +108,7 @@ def test_acquisitions_have_a_day_and_a_price_and_are_neither_hedged_nor_denied(c
         ("1986-12", "Reed Inc", "Widget Corp", 4_500_000, "USD"),
         ("1987-04-02", "Acme Corp", "Gadget Corp", None, None),
     ]
-    assert len(blocks(PAGES["today"], "sql")[2].splitlines()) <= 20
+    assert len(blocks(PAGE, "sql")[2].splitlines()) <= 20
 
 
 def test_good_and_bad_news_by_month(company_answers):

@@ -28,9 +28,9 @@ class Annotate(beam.PTransform):  # type: ignore[misc]
         *,
         model: Folders = None,
         tasks: Tasks = None,
-        device: Device = "auto",
         terms: Names | None = None,
         kb: Name | None = None,
+        device: Device = "auto",
     ) -> None:
         super().__init__()
         check_choice("device", device, Device)

@@ -47,12 +47,12 @@ def annotate(
     column: str = "text",
     *,
     output_column: str = "sentences",
+    date_column: str | None = None,
     model: Folders = None,
     tasks: Tasks = None,
-    device: Device = "auto",
     terms: Names | None = None,
-    date_column: str | None = None,
     kb: Name | None = None,
+    device: Device = "auto",
 ) -> DataFrame:
     """Add a column that lists each text's sentences, like rows of the `sentences` table. Null stays null.
 
