@@ -34,6 +34,9 @@ class S3:
     def get(self, prefix):
         return {o.key: o.get()["Body"].read() for o in self.bucket.objects.filter(Prefix=prefix)}
 
+    def has(self, prefix, suffix):
+        return any(o.key.endswith(suffix) for o in self.bucket.objects.filter(Prefix=prefix))
+
 
 class Gcs:
     url, variable = "gs://corpora", "STORAGE_EMULATOR_HOST"
@@ -48,6 +51,9 @@ class Gcs:
 
     def get(self, prefix):
         return {blob.name: blob.download_as_bytes() for blob in self.bucket.list_blobs(prefix=prefix)}
+
+    def has(self, prefix, suffix):
+        return any(blob.name.endswith(suffix) for blob in self.bucket.list_blobs(prefix=prefix))
 
 
 @contextmanager

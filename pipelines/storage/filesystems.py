@@ -56,7 +56,7 @@ class FsspecStore:
         pending = [folder]
         while pending:
             try:
-                entries = self._entries(pending.pop())
+                entries = self._entries(current := pending.pop(), is_listed=current != folder)
             except OSError as error:
                 if how.on_error is None:
                     raise
@@ -150,10 +150,12 @@ class FsspecStore:
         except FileNotFoundError:
             return None
 
-    def _entries(self, folder: str) -> dict[str, Info]:
+    def _entries(self, folder: str, is_listed: bool = False) -> dict[str, Info]:
         try:
             listed = self._call(folder, lambda filesystem, path: filesystem.ls(path, detail=True))
         except FileNotFoundError:
+            if is_listed:  # Arrow's HDFS client gives this answer for any I/O error.
+                raise OSError(errno.EIO, "not found, although its parent lists it", folder) from None
             return {}
         entries = {}
         for info in listed:

@@ -2,6 +2,7 @@
 
 import io
 import re
+import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ from datetime import UTC, datetime
 from functools import cache
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from tagmill.pipelines.storage import store_for
+from tagmill.pipelines.storage import each_of, store_for
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection, DuckDBPyRelation
@@ -37,6 +38,19 @@ def scan(connection: "DuckDBPyConnection", names: Sequence[str], **options: bool
             connection.register_filesystem(_file_system()())
         names = [f"{_PROTOCOL}://{name.encode(errors='surrogateescape').hex()}" for name in names]
     return connection.read_parquet(list(names), hive_partitioning=False, **options)
+
+
+def fetched(names: Sequence[str], folder: str) -> list[str]:
+    """Copy remote files to a local folder. Each query would ask the store for each file several times."""
+
+    def local(name: str) -> str:
+        if name.startswith("/"):
+            return name
+        with store_for(name).open(name) as file, tempfile.NamedTemporaryFile(dir=folder, delete=False) as to:
+            shutil.copyfileobj(file, to)
+        return to.name
+
+    return list(each_of(local, names))
 
 
 @cache

@@ -66,7 +66,7 @@ def _file_in(folder: str) -> Path:
 
 def _cached(source: Callable[[], BinaryIO], identity: str, file_name: str) -> Path:
     if not (private := private_folder()):
-        raise TagmillError("No folder to keep the knowledge base in. Set XDG_CACHE_HOME to a writable one.")
+        raise TagmillError("No folder to keep a remote file's copy in. Set XDG_CACHE_HOME to a writable one.")
     copies = private / "copies"
     copies.mkdir(exist_ok=True)
     path = copies / identity / file_name

@@ -1,13 +1,17 @@
 """A new stage is a class and its place in `STAGES`: all else follows from what it declares."""
 
 import json
+import pickle
+import shutil
 import subprocess
 import sys
+from datetime import UTC, datetime
 
 import pytest
 
 from tagmill.model.runtime.selection import select
 from tests.corpora import jsonl, rows, run_job, write
+from tests.manual import ROOT
 
 SCRIPT = """
 import json, sys
@@ -67,7 +71,7 @@ def test_a_new_stage_reaches_the_schema_the_records_the_help_and_the_views(tmp_p
     assert shown["help"].endswith("terms, sizes")
     assert shown["report"]
     assert {row["doc_id"]: row["characters"] for row in rows(tmp_path / "out", "documents")} == {
-        "1": None,
+        "1": 4,
         "2": 4,
     }
 
@@ -78,3 +82,95 @@ def test_a_new_stage_reaches_the_schema_the_records_the_help_and_the_views(tmp_p
 )
 def test_a_stages_option_adds_it_to_the_tasks(tmp_path, tasks, expected):
     assert select(None, tasks, terms=write(tmp_path / "a", "rye")).tasks == expected
+
+
+@pytest.fixture(scope="module")
+def after(tmp_path_factory):
+    """What each step of `headlines.py` has left. The stage's second release gives its table a column."""
+    folder = tmp_path_factory.mktemp("headlines")
+    shutil.copytree(ROOT / "tests/formats/1/output", folder / "released")
+    states = {}
+    for release in ("1", "2"):
+        command = [sys.executable, "-m", "tests.model.stages.headlines", folder, release]
+        states |= pickle.loads(subprocess.check_output(command, cwd=ROOT))
+    return states
+
+
+def names(state):
+    """List the table's rows, once every way of reading it has been found to give them."""
+    assert state["read"] == state["stored"]
+    assert state["queried"] == state["stored"]
+    assert {(row["doc_key"], row["doc_id"]) for row in state["stored"]} <= state["documents"]
+    return [(row["doc_id"], row["place"], row["name"]) for row in state["stored"]]
+
+
+FIRST = [("1", "end", "Lima"), ("1", "title", "Angela Merkel"), ("2", "end", "Oslo"), ("4", "end", "Paris")]
+LATER = [(str(number), "end", "Rome") for number in range(10, 19)]
+
+
+def test_a_stages_table_has_what_the_network_found_in_titles_and_chosen_sentences(after):
+    assert names(after["first run"]) == FIRST
+
+
+def test_its_rows_have_their_documents_dates(after):
+    dates = {row["doc_id"]: row["document_published"] for row in after["first run"]["stored"]}
+    assert dates == {"1": datetime(2020, 5, 4, tzinfo=UTC), "2": None, "4": None}
+
+
+def test_a_task_that_a_stage_calls_is_not_run_on_every_sentence(after):
+    assert after["first run"]["entities"] == [None] * 6
+
+
+def test_a_stages_table_reaches_a_released_folders_documents_without_their_inputs(after):
+    expected = [("1", "end", "Lima"), ("1", "end", "Siemens AG"), ("1", "title", "Rice")]
+    assert names(after["released folder"]) == expected
+
+
+def test_a_stages_table_follows_a_replacement(after):
+    assert names(after["edit"]) == [*FIRST[:2], ("2", "end", "Berlin"), FIRST[3]]
+
+
+def test_a_stages_table_follows_a_prune(after):
+    assert names(after["shortened"]) == names(after["edit"])
+    assert names(after["prune"]) == [*FIRST[:2], ("2", "end", "Berlin")]
+
+
+def test_a_stages_table_follows_a_compaction(after):
+    assert names(after["nine nights"]) == sorted([*names(after["prune"]), *LATER])
+    assert after["nine nights"]["files"] < 8
+
+
+def test_a_stages_table_follows_an_erase(after):
+    assert names(after["erase"]) == [*LATER, ("2", "end", "Berlin")]
+
+
+def test_a_folder_with_a_stages_table_is_an_input(after):
+    assert after["derived"]["stored"] == after["erase"]["stored"]
+    assert after["derived"]["summary"]["warnings"] == []
+
+
+def test_a_table_that_gains_a_column_is_read_before_it_is_migrated(after):
+    assert after["new column"]["read"] == [row | {"label": None} for row in after["erase"]["stored"]]
+    assert after["new column"]["queried"] == after["new column"]["read"]
+
+
+def test_a_table_that_gains_a_column_is_migrated_without_annotating(after):
+    assert after["migration"]["stored"] == after["new column"]["read"]
+    assert names(after["migration"]) == names(after["erase"])
+    assert after["migration"]["summary"]["tokens_written"] == 0
+
+
+def test_a_stages_new_version_fills_the_new_column(after):
+    assert after["new version"]["stored"] == [row | {"label": "LOC"} for row in after["erase"]["stored"]]
+
+
+def test_a_stages_table_goes_only_with_overwrite(after):
+    assert "holds headlines, which this run would drop" in after["left out"]["error"]
+    assert after["left out"]["stored"] == after["new version"]["stored"]
+    assert after["overwrite"]["files"] == 0
+    assert after["overwrite"]["documents"] == after["erase"]["documents"]
+
+
+@pytest.mark.parametrize("reader", ["read", "queried"])
+def test_a_table_that_no_run_has_filled_is_an_error_and_not_empty(after, reader):
+    assert "headlines" in after["overwrite"][reader]

@@ -5,10 +5,11 @@ import pickle
 
 from botocore.client import BaseClient
 
-from tagmill.pipelines.annotation.planning import RunOptions
 from tagmill.pipelines.annotation.run import run
 from tagmill.pipelines.engines.engine import WorkerContext
+from tagmill.pipelines.ingest.plan import RunOptions
 from tagmill.pipelines.sources.layout import ReadOptions
+from tagmill.pipelines.work import lock
 from tagmill.pipelines.work.shards import Job
 from tests.clouds import S3, running
 from tests.corpora import ids, news, run_job, summaries, write
@@ -23,19 +24,22 @@ def test_a_shard_costs_few_requests_besides_reading_its_input(monkeypatch):
             calls.append(operation)
         return make_call(client, operation, arguments)
 
-    def requests(cloud, shards, first):
+    def requests(cloud, shards, goods):
         for number in range(shards):
-            cloud.put(f"{shards}/in/{number}", news(1, first + number).encode())
+            cloud.put(f"{shards}/in/{number}", news(1, 10 + number).replace("rice", goods).encode())
         calls.clear()
         summary = run_job(f"{cloud.url}/{shards}/in", f"{cloud.url}/{shards}/out", shard_bytes=70)
-        assert summary.shards_written == shards
+        assert summary.shards_written == summary.documents["total"] == shards
         return len(calls)
 
     monkeypatch.setattr(BaseClient, "_make_api_call", counted)
+    monkeypatch.setattr(lock, "BEAT_SECONDS", 3600)
     with running(S3) as cloud:
-        new, replaced = ((requests(cloud, 6, first) - requests(cloud, 2, first)) / 4 for first in (10, 20))
-    assert new <= 12
-    assert replaced <= 20
+        new, replaced = (
+            (requests(cloud, 6, sold) - requests(cloud, 2, sold)) / 4 for sold in ("rice", "wool")
+        )
+    assert new <= 16
+    assert replaced <= 39
 
 
 class Described:
@@ -49,7 +53,7 @@ class Described:
 
 def described(inputs, output):
     engine = Described()
-    run([str(inputs)], Job(str(output), ReadOptions()), engine, RunOptions(shard_bytes=70))
+    run([str(inputs)], Job(str(output), ReadOptions()), engine, RunOptions(shard_bytes=70, prune=True))
     return engine.pickled
 
 

@@ -102,7 +102,7 @@ def test_a_standalone_cluster_without_tagmill_survives_a_killed_executor(tmp_pat
         )
         options = ["--output", f"{cloud.url}/out", "--model", small_model, "--shard-bytes", "2000"]
         job = start(*submit, f"{cloud.url}/in", *options, log="job")
-        while job.poll() is None and not cloud.get("out/_commits/"):
+        while job.poll() is None and not cloud.has("out/_pending/", ".receipt"):
             time.sleep(0.1)
         for worker in workers:
             subprocess.run(["pkill", "-KILL", "-P", str(worker.pid), "java"], check=False)

@@ -129,7 +129,7 @@ def test_a_damaged_file_fails_the_run_and_spares_the_rest(tmp_path, engine):
 def test_a_killed_run_is_finished_by_the_same_command(tmp_path):
     path, out = write(tmp_path / "a", news(60_000)), tmp_path / "out"
     command = ["tokenize", str(path), "--output", str(out), "--workers", "2", "--shard-bytes", "50000"]
-    kill_after(["tagmill", *command], lambda: any(out.glob("_commits/*")))
+    kill_after(["tagmill", *command], lambda: any(out.glob("_pending/*.receipt")))
     assert not (out / "_SUCCESS").exists()
     assert tagmill(*command).returncode == 0
     assert ids(out) == list(range(60_000))

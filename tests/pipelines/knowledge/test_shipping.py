@@ -10,9 +10,9 @@ import pytest
 
 import tagmill
 from tagmill.model.runtime.selection import select
-from tagmill.pipelines.annotation.planning import RunOptions
 from tagmill.pipelines.annotation.run import run
 from tagmill.pipelines.engines.local import LocalEngine
+from tagmill.pipelines.ingest.plan import RunOptions
 from tagmill.pipelines.sources.layout import ReadOptions
 from tagmill.pipelines.work import local_copies
 from tagmill.pipelines.work.shards import Job

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tagmill.model.base.errors import InputError
-from tagmill.pipelines.sources.partitions import partitions_of
+from tagmill.pipelines.sources.partitions import partition_fields
 from tests.corpora import items, jsonl, write
 
 MAY_4 = datetime(2020, 5, 4, tzinfo=UTC)
@@ -65,7 +65,8 @@ def test_the_default_partition_is_null(tmp_path, kind):
 
 
 def test_only_folders_are_partitions():
-    assert partitions_of("s3://b/at=10%3A00/x/n=__HIVE_DEFAULT_PARTITION__/part=1.csv") == {"at": "10:00"}
+    name = "s3://b/at=10%3A00/x/n=__HIVE_DEFAULT_PARTITION__/part=1.csv"
+    assert partition_fields(name) == {"at": "10:00", "n": None}
 
 
 PAGE = "<style>p {color: red}</style><script>var x = 1;</script><p>The ferry left <b>Oslo</b> at noon.</p>"

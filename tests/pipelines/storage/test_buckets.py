@@ -36,7 +36,7 @@ def test_bucket_to_bucket_with_reruns(cloud, tmp_path):
 
     assert run_job(source, out, ["pos", "chunk", "ner"]).shards_written == 0
     cloud.put("in/big.jsonl", news(3).encode())
-    run_job(source, out, ["pos", "chunk", "ner"])
+    run_job(source, out, ["pos", "chunk", "ner"], prune=True)
     assert ids(downloaded(cloud, "out", tmp_path / "second")) == [0, 1, 2, 30, 31]
     run_job(out, tmp_path / "back")
     assert ids(tmp_path / "back") == [0, 1, 2, 30, 31]
@@ -81,11 +81,12 @@ def test_pretraining_needs_no_shared_disk(cloud, tmp_path):
 
 
 def test_a_killed_runs_lock_is_taken_over_at_once_and_prune_works(cloud, tmp_path):
-    cloud.put("kill/a", news(3000).encode())
-    cloud.put("kill/b", news(1, 3000).encode())
     source, out = f"{cloud.url}/kill", f"{cloud.url}/killed"
+    cloud.put("kill/b", news(1, 3000).encode())
+    run_job(source, out)
+    cloud.put("kill/a", news(3000).encode())
     command = ["tokenize", source, "--output", out, "--workers", 1, "--shard-bytes", 30_000]
-    kill_after(["tagmill", *command], lambda: cloud.get("killed/_commits/"))
+    kill_after(["tagmill", *command], lambda: cloud.has("killed/_pending/", ".receipt"))
     assert cloud.get("killed/_lock")
     store_for(source).delete(f"{source}/b")
     started = time.monotonic()

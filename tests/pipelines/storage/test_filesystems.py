@@ -90,7 +90,7 @@ def test_first_run_rerun_changed_input_and_report(remote, tmp_path):
     assert run_job(source, out).shards_written == 0
 
     remote.put("in/big.jsonl", news(3))
-    run_job(source, out)
+    run_job(source, out, prune=True)
     assert remote.ids(tmp_path) == [0, 1, 2, 30, 31]
     assert [key for key in remote.get("out") if key.endswith((".tmp", "_lock", "_SUCCESS"))] == [
         "out/_SUCCESS"
