@@ -50,7 +50,7 @@ setup(
     # deploy/requirements-light.txt repeats these, but for gensim, matplotlib, scipy and torch.
     install_requires=[
         "backports.zstd>=1.0; python_version < '3.14'",
-        "duckdb>=1.4",
+        "duckdb>=2.0",
         "fastwarc>=2.1",
         "fsspec>=2024.6",
         "gensim>=4.4",

@@ -1,63 +1,154 @@
-"""What a later run costs beside the first: nights.py DATA."""
+"""What a first run costs beside the release's, and what later nights cost: nights.py DATA."""
 
+import gzip
+import json
 import lzma
+import shutil
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
+from statistics import median
 
+import numpy as np
+import pyarrow as pa
 from measuring import Run, run_tagmill, use_one_core
-from release import SIX_TASKS, build_release
+from release import FORMAT_2, build_release
 
-SHARDS, FILES = "pretrain-text/wikipedia-en2018-0[01].jsonl.xz", 1000
+from tagmill.model.base.digests import digest
+from tagmill.pipelines.ingest.ledger import HASH, read_ledger, with_ledger
+from tagmill.pipelines.tables.folder import OutputFolder
+from tagmill.pipelines.tables.snapshot import published_name
+
+CORPORA = {
+    "Wikipedia": "pretrain-text/wikipedia-en2018-0[01].jsonl.xz",
+    "Business news": "business-text/**/*.jsonl.xz",
+}
+FILES, ROUNDS = 100, 5
+STORED, NIGHTLY = 10_000_000, 1000
 
 
-def annotate(corpus: Path, output: Path, *options: str) -> Run:
-    return run_tagmill("annotate", corpus, *options, output=output)
+def write_corpus(folder: Path, lines: list[bytes]) -> Path:
+    folder.mkdir()
+    for number, part in enumerate(np.array_split(np.arange(len(lines)), FILES)):
+        (folder / f"{number:03}.jsonl").write_bytes(b"".join(lines[line] for line in part))
+    return folder
 
 
-def measure_upgrade(corpus: Path, tiny: Path, folder: Path) -> None:
-    """The run names only a tiny new input, so every stored row is upgraded and none is annotated again."""
-    release = build_release(folder / "release")
-    run_tagmill("annotate", corpus, "--tasks", "all", output=folder / "old", environment=release)
-    upgraded = annotate(tiny, folder / "old")
-    assert upgraded.summary["shards_upgraded"]
-    again = annotate(corpus, folder / "new", "--tasks", SIX_TASKS).seconds
-    print(f"Upgrading six tasks from the release: {upgraded.seconds / again:.1%} of annotating again")
+def measure_corpus(lines: list[bytes], folder: Path, release: dict[str, str]) -> None:
+    corpus = write_corpus(folder / "corpus", lines)
+    pairs = [
+        (
+            run_tagmill("annotate", corpus, environment=release).seconds,
+            run_tagmill("annotate", corpus).seconds,
+        )
+        for _ in range(ROUNDS)
+    ]
+    first, ratios = median(ours for _, ours in pairs), sorted(ours / theirs for theirs, ours in pairs)
+    print(
+        f"  a first run: {first:.1f} s, {median(ratios):.3f} times the release's "
+        f"({ratios[0]:.3f} to {ratios[-1]:.3f})"
+    )
+
+    def night(what: str, documents_added: int = 0) -> None:
+        run = run_tagmill("annotate", corpus, output=folder / "output")
+        assert (run.summary["documents"]["added"], run.summary["documents"]["orphans"]) == (
+            documents_added,
+            0,
+        )
+        print(f"  {what}: {run.seconds / first:.1%} of a first run")
+
+    run_tagmill("annotate", corpus, output=folder / "output", environment=release)
+    night("migrating the release's folder")
+    night("with nothing to do")
+    for file in sorted(corpus.iterdir()):
+        file.with_suffix(".gz").write_bytes(gzip.compress(file.read_bytes()))
+        file.unlink()
+    night("after every file was recompressed")
+    shutil.rmtree(corpus)
+    corpus.mkdir()
+    (corpus / "all.jsonl").write_bytes(b"".join(lines))
+    night("after all were joined")
+    with (corpus / "all.jsonl").open("ab") as file:
+        file.writelines(line.replace(b'"text": "', b'"text": "Again. ') for line in lines[::100])
+    night("after 1% was appended", len(lines[::100]))
+
+
+def write_stories(path: Path, first: int, count: int) -> None:
+    with path.open("w") as file:
+        stories = ({"id": n, "text": f"Order {n} left the depot."} for n in range(first, first + count))
+        file.writelines(json.dumps(story) + "\n" for story in stories)
+
+
+def make_tenfold(folder: OutputFolder) -> None:
+    """Add nine stand-ins for each shard: links to its tables, and a ledger of other hashes.
+
+    A night with no copies reads all of the ledger and none of the tables, so it costs as in a real folder.
+    """
+    snapshot, random = folder.snapshot(), np.random.default_rng(0)
+    shards = list(snapshot.shards)
+    for shard in snapshot.shards:
+        rows = read_ledger(folder, shard.name)
+        for number in range(9):
+            name = f"{digest(shard.name, number)}-{'0' * 16}"
+            for table, file in shard.files.items():
+                Path(folder.root, published_name(table, name)).hardlink_to(
+                    Path(folder.root, published_name(table, file.stem))
+                )
+            hashes = pa.Array.from_buffers(
+                HASH, len(rows), [None, pa.py_buffer(random.bytes(HASH.byte_width * len(rows)))]
+            )
+            files = {table: replace(file, stem=name) for table, file in shard.files.items()}
+            others = rows.set_column(rows.schema.get_field_index("content"), "content", hashes)
+            shards.append(with_ledger(folder, replace(shard, name=name, files=files), others))
+    folder.commit(replace(snapshot, shards=shards))
+
+
+def measure_large_folder(folder: Path) -> None:
+    """What a folder's size adds does not depend on the tasks, so its texts are short and only tokenized."""
+    numbers = iter(range(STORED, 2 * STORED, NIGHTLY))
+
+    def nights(corpus: Path, output: Path) -> Run:
+        runs = []
+        for first in (next(numbers) for _ in range(3)):
+            write_stories(corpus / f"{first}.jsonl", first, NIGHTLY)
+            runs.append(run_tagmill("tokenize", corpus, output=output))
+            assert runs[-1].summary["documents"]["added"] == NIGHTLY
+        return sorted(runs)[1]
+
+    (corpus := folder / "corpus").mkdir()
+    write_stories(folder / "night.jsonl", 0, NIGHTLY)
+    empty = median(run_tagmill("tokenize", folder / "night.jsonl").seconds for _ in range(3))
+    print(f"{NIGHTLY:,} new documents into an empty folder: {empty:.1f} s")
+    for first in range(0, STORED, STORED // FILES):
+        write_stories(corpus / f"{first}.jsonl", first, STORED // FILES)
+    run = run_tagmill("tokenize", corpus, output=folder / "output")
+    print(f"  the first run of {STORED:,}: {run.seconds:.0f} s, {run.peak_bytes / 1e6:,.0f} MB")
+    for is_tenfold in (False, True):
+        if is_tenfold:
+            make_tenfold(OutputFolder(str(folder / "output")))
+        run = nights(corpus, folder / "output")
+        total = run.summary["documents"]["total"]
+        print(
+            f"  into one of {total / 1e6:.0f} million: {run.seconds - empty:.1f} s more, "
+            f"{run.peak_bytes / 1e6:,.0f} MB"
+        )
 
 
 def main(data: Path) -> None:
     use_one_core()
-    lines = [
-        line
-        for shard in sorted(data.glob(SHARDS))
-        for line in lzma.decompress(shard.read_bytes()).splitlines(True)
-    ]
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        corpus, output = folder / "corpus", folder / "output"
-        corpus.mkdir()
-        (folder / "tiny.jsonl").write_bytes(lines[0])
-        annotate(folder / "tiny.jsonl", folder / "compiled")
-
-        for number in range(FILES):
-            (corpus / f"{number:04}.jsonl").write_bytes(b"".join(lines[number::FILES]))
-        first = annotate(corpus, output).seconds
-        print(f"{sum(map(len, lines)) / 1e6:.0f} MB in {FILES:,} files: {first:.1f} s")
-        print(f"  with nothing to do: {annotate(corpus, output).seconds / first:.1%}")
-        moved = annotate(corpus.rename(folder / "moved"), output)
-        assert moved.summary["inputs_moved"] == FILES
-        print(f"  after all have moved: {moved.seconds / first:.1%}")
-
-        large, cut = folder / "large.jsonl", len(lines) * 100 // 101
-        large.write_bytes(b"".join(lines[:cut]))
-        first = annotate(large, folder / "grown").seconds
-        with large.open("ab") as file:
-            added = file.write(b"".join(lines[cut:]))
-        grown = annotate(large, folder / "grown")
-        assert grown.summary["run_counts"]["read"] == len(lines) - cut
-        print(f"The same in one file: {first:.1f} s")
-        print(f"  after {added / large.stat().st_size:.1%} was appended: {grown.seconds / first:.1%}")
-        measure_upgrade(large, folder / "tiny.jsonl", folder)
+        release = build_release(Path(name, "release"), FORMAT_2)
+        write_stories(tiny := Path(name, "tiny.jsonl"), 0, 1)
+        for environment in (release, None):  # Each compiles what it lacks.
+            run_tagmill("annotate", tiny, environment=environment)
+        for title, pattern in CORPORA.items():
+            files = sorted(data.glob(pattern))
+            lines = [line for file in files for line in lzma.decompress(file.read_bytes()).splitlines(True)]
+            print(f"{title}: {len(lines):,} documents, {sum(map(len, lines)) / 1e6:.0f} MB in {FILES} files")
+            with tempfile.TemporaryDirectory() as folder:
+                measure_corpus(lines, Path(folder), release)
+        measure_large_folder(Path(name))
 
 
 if __name__ == "__main__":

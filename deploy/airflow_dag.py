@@ -15,7 +15,7 @@ with DAG(
     BashOperator(
         task_id="annotate",
         # The Variables pass through the environment, so the shell never reads them as code.
-        bash_command='tagmill annotate "$CORPUS" --output "$TABLES" --prune',
+        bash_command='tagmill annotate "$CORPUS" --output "$TABLES"',
         env={"CORPUS": "{{ var.value.tagmill_corpus }}", "TABLES": "{{ var.value.tagmill_tables }}"},
         append_env=True,
         retries=2,  # A retry goes on from where the last attempt stopped.

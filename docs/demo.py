@@ -5,8 +5,6 @@ import sys
 from importlib.metadata import files
 from pathlib import Path
 
-import duckdb
-
 DUMP = "enwiki-latest-pages-articles1.xml-p000000010p000030302-shortened.bz2"
 # In a frame of the verb "found", ARG0 is the founder and ARG1 the thing founded, in the passive too.
 FOUNDERS = """
@@ -32,9 +30,8 @@ def main(output: str) -> None:
     subprocess.run([tagmill, "annotate", str(dump), "--output", output, "--tasks", tasks], check=True)
     print(f"The Parquet is in {Path(output).resolve()}. `tagmill report {output}` draws a page about it.")
 
-    duckdb.read_parquet(f"{output}/sentences/*.parquet").create_view("sentences")
-    print("\nWho founded what, and when? The query is in docs/demo.py.")
-    duckdb.sql(FOUNDERS).show(max_width=110, max_col_width=70)
+    print("\nWho founded what, and when? The query is in docs/demo.py.", flush=True)
+    subprocess.run([tagmill, "query", output, FOUNDERS], check=True)
 
 
 if __name__ == "__main__":

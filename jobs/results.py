@@ -10,7 +10,8 @@ _CHANGES = ("replaced", "updated", "pruned", "erased", "backfilled")
 
 def work_to_do(work: Mapping[str, Any]) -> str:
     """Give each input one line, whatever its name."""
-    rows = [(kind, name) for kind in ("add", "append", "redo", "prune", "fail") for name in work[kind]]
+    rows: list[tuple[str, ...]] = []
+    rows += [(kind, name) for kind in ("add", "append", "redo", "prune", "fail") for name in work[kind]]
     rows += [("move", old, new) for new, old in work["move"].items()]
     lines = ["\t".join(cell.replace("\t", "\\t").replace("\n", "\\n") for cell in row) for row in rows]
     to_read = sum(len(work[kind]) for kind in ("add", "append", "redo", "move"))

@@ -150,7 +150,7 @@ def tokenize(
 
 
 def erase(folder: Name, *, doc_id: Ids = None, doc_key: Ids = None) -> dict[str, Any]:
-    """Remove documents from an output folder, and have later runs skip their records. Return a run's summary."""
+    """Remove documents from an output folder, and have later runs skip them. Return a run's summary."""
     from tagmill.pipelines.annotation.erase import erase as erase_documents
     from tagmill.pipelines.engines.local import LocalEngine
 

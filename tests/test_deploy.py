@@ -14,6 +14,7 @@ DEPLOY = Path(__file__).parents[1] / "deploy"
 
 def test_the_cron_line_is_silent_unless_the_run_fails(tmp_path):
     (command,) = re.findall(r"^[\d* ]{9,} (.*)", (DEPLOY / "crontab").read_text(), re.MULTILINE)
+    assert "--prune" not in command
     assert "%" not in command  # cron takes it for a line break.
     corpus, tables = tmp_path / "the corpus", tmp_path / "the tables"
     environment = {
@@ -50,6 +51,7 @@ def test_the_schedule_sends_the_parameters_that_the_template_declares(tmp_path, 
     assert calls[calls.index("--image") + 1] == "cpu-image"  # The launcher never waits for CUDA.
     assert launch["environment"] == {"launcherMachineType": "e2-standard-4"}
     assert (sent["sdk_container_image"], sent.get("device")) == workers
+    assert "prune" not in sent
     assert sent["input"] == settings["CORPUS"]
     for declared in json.loads(Path(calls[calls.index("--metadata-file") + 1]).read_text())["parameters"]:
         if declared["name"] in sent or not declared.get("isOptional"):

@@ -14,7 +14,7 @@ from tests.spark import needs_java
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("model/bundled/*/README.md")]
 
 
-@pytest.mark.parametrize("count", [5, pytest.param(None, marks=[needs_java, pytest.mark.slow], id="all")])
+@pytest.mark.parametrize("count", [6, pytest.param(None, marks=[needs_java, pytest.mark.slow], id="all")])
 def test_the_api_prints_what_its_page_says(tmp_path, count):
     write(tmp_path / "news.jsonl", news(3))
     script = write(tmp_path / "examples.py", "".join(blocks("docs/api.md", "python")[:count]))

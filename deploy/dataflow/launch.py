@@ -8,9 +8,11 @@ import sys
 def main() -> None:
     parser = argparse.ArgumentParser(allow_abbrev=False)
     parser.add_argument("--input", required=True)
-    parser.add_argument("--prune", choices=["true", "false"], default="false")
+    for switch in ("--prune", "--unique_ids"):
+        parser.add_argument(switch, choices=["true", "false"], default="false")
     own, others = parser.parse_known_args()
-    command = ["annotate", own.input, "--engine=beam", *["--prune"] * (own.prune == "true"), *others]
+    switches = ["--prune"] * (own.prune == "true") + ["--unique-ids"] * (own.unique_ids == "true")
+    command = ["annotate", own.input, "--engine=beam", *switches, *others]
     os.execv(sys.executable, [sys.executable, "-m", "tagmill", *command])
 
 

@@ -12,7 +12,7 @@ gcloud dataflow flex-template build "$TEMPLATE" --project "$PROJECT" --image "$I
 body=$(python3 -c '
 import json, sys
 template, image, gpu_image, corpus, tables = sys.argv[1:]
-parameters = {"input": corpus, "output": tables, "prune": "true", "sdk_container_image": gpu_image or image}
+parameters = {"input": corpus, "output": tables, "sdk_container_image": gpu_image or image}
 if gpu_image:
     parameters["device"] = "cuda"
 environment = {"launcherMachineType": "e2-standard-4"}  # More cores pull the image sooner.

@@ -12,16 +12,26 @@ from tagmill.model.base.errors import TagmillError
 from tagmill.pipelines import migrations
 from tagmill.pipelines.annotation.preparing import Run
 from tagmill.pipelines.annotation.settling import Settlement
-from tagmill.pipelines.annotation.staging import finished_units, receipts_of
 from tagmill.pipelines.annotation.summary import summarise
+from tagmill.pipelines.ingest.staging import RECEIPT, finished_units, receipts_of
 from tagmill.pipelines.sinks.parquet import ParquetSink
 from tagmill.pipelines.sinks.sink import FileOfTable, Sink
 from tagmill.pipelines.tables.damage import with_versions
-from tagmill.pipelines.tables.folder import LEDGER_FOLDER, PENDING, SNAPSHOT, OutputFolder, ledger_name
-from tagmill.pipelines.tables.snapshot import Snapshot, StoredShard
+from tagmill.pipelines.tables.folder import (
+    LEDGER_FOLDER,
+    PENDING,
+    REPORT,
+    SNAPSHOT,
+    OutputFolder,
+    ledger_name,
+    pending_name,
+)
+from tagmill.pipelines.tables.snapshot import Snapshot, StoredShard, published_name
 from tagmill.pipelines.work.lock import check_held
 
 log = logging.getLogger(__name__)
+
+_PENDING_FILE = r"[0-9a-f]{16}-[0-9a-f]{16}\.\w+"
 
 
 def summary_name(started: datetime) -> str:
@@ -35,29 +45,26 @@ def commit(
     folder, job = run.folder, run.job
     shards, new = _resulting_shards(folder, settlement, errors)
     referenced = {number for shard in shards for number in shard.counts}
+    inputs = {n: each for n, each in settlement.inputs.items() if each.state == "present" or n in referenced}
+    stays_unique = run.snapshot.has_unique_ids and not run.plan.reads
+    is_unique = stays_unique or (run.options.unique_ids and run.is_whole)
     snapshot = Snapshot(
-        inputs={
-            n: each for n, each in settlement.inputs.items() if each.state == "present" or n in referenced
-        },
-        shards=shards,
-        has_unique_ids=(run.options.unique_ids and run.is_whole)
-        or (run.snapshot.has_unique_ids and not run.plan.reads),
-        tombstones=settlement.tombstones,
+        inputs=inputs, shards=shards, has_unique_ids=is_unique, tombstones=settlement.tombstones
     )
     summary, error = summarise(run, settlement, snapshot, new, counters)
-    unfinished = (
-        finished_units(folder) - {each.name for each in settlement.shards} if run.options.limit else ()
-    )
+    unfinished = set(settlement.unused)
+    if run.options.limit:  # A full run may yet go on from what another has staged.
+        unfinished |= finished_units(folder) - {each.name for each in settlement.shards}
     check_held(job.output, job.run)
-    if snapshot == (run.committed or Snapshot()):
+    if _is_same(snapshot, run.committed or Snapshot()):
         _save_summary(folder, summary)
-        clear_pending(folder, snapshot, {*settlement.unused, *unfinished})
+        _clear_pending(folder, snapshot, unfinished)
     else:
         if any(summary["files"].values()):
             folder.mark_complete(False)
         retired = sorted({*run.snapshot.retired, *run.files} - snapshot.files.keys())
         folder.commit(snapshot := replace(snapshot, retired=retired, summary=summary))
-        publish(folder, snapshot, {*settlement.unused, *unfinished})
+        publish(folder, snapshot, unfinished)
     folder.clear_temporary()
     folder.mark_complete(summary["is_complete"])
     for warning in summary["warnings"][len(run.plan.warnings) :]:
@@ -65,6 +72,13 @@ def commit(
     if error:
         raise error
     return summary
+
+
+def _is_same(after: Snapshot, before: Snapshot) -> bool:
+    """Files are equal whenever they were touched, but a new time saves hashing one again."""
+    return after == before and all(
+        each.file.touched == before.inputs[n].file.touched for n, each in after.inputs.items()
+    )
 
 
 def _resulting_shards(
@@ -89,12 +103,9 @@ def publish(folder: OutputFolder, snapshot: Snapshot, unfinished: Collection[str
         return snapshot
     added = [FileOfTable(table, file.stem) for table, file in snapshot.files.values() if not file.version]
     removed = [FileOfTable(name.partition("/")[0], PurePosixPath(name).stem) for name in snapshot.retired]
-    pending, listed = folder.names(PENDING, "", r"[^/]+"), folder.table_files()
-    missing = [
-        f
-        for f in added
-        if f"{f.stem}.{f.table}" not in pending and f"{f.table}/{f.stem}.parquet" not in listed
-    ]
+    listed = folder.table_files()
+    found = {*listed, *(f"{PENDING}/{name}" for name in folder.names(PENDING, "", _PENDING_FILE))}
+    missing = [file for file in added if found.isdisjoint([pending_name(*file), published_name(*file)])]
     if missing and listed.keys() & set(snapshot.retired):
         raise TagmillError(
             f"{folder}/{PENDING} has lost files that a killed run had committed. Restore them, or delete "
@@ -102,12 +113,13 @@ def publish(folder: OutputFolder, snapshot: Snapshot, unfinished: Collection[str
         )
     sink: Sink = ParquetSink(folder)
     sink.publish([file for file in added if file not in missing], removed)
+    if snapshot.summary["tombstones_added"]:
+        folder.delete(REPORT)
     _save_summary(folder, snapshot.summary)
     migrations.clean_up(folder)
-    clear_pending(folder, snapshot, unfinished)
-    published = replace(
-        with_versions(snapshot, folder.table_files(), only_new=True), retired=[], summary=None
-    )
+    _clear_pending(folder, snapshot, unfinished)
+    versioned = with_versions(snapshot, folder.table_files(), only_new=True)
+    published = replace(versioned, retired=[], summary=None)
     folder.commit(published)
     return published
 
@@ -117,11 +129,9 @@ def _save_summary(folder: OutputFolder, summary: Mapping[str, Any]) -> None:
     folder.write(name, (json.dumps(summary, indent=2) + "\n").encode())
 
 
-def clear_pending(folder: OutputFolder, snapshot: Snapshot, kept: Collection[str] = ()) -> None:
+def _clear_pending(folder: OutputFolder, snapshot: Snapshot, kept: Collection[str] = ()) -> None:
     """Delete all work that is neither committed nor `kept`. Receipts go first, as they vouch for the rest."""
-    pending = sorted(
-        folder.names(PENDING, "", r"[0-9a-f]{16}-[0-9a-f]{16}\.\w+"), key=lambda n: "receipt" not in n
-    )
+    pending = sorted(folder.names(PENDING, "", _PENDING_FILE), key=lambda name: not name.endswith(RECEIPT))
     ledgers = folder.names(LEDGER_FOLDER, ".ledger") - {shard.name for shard in snapshot.shards} - set(kept)
     unwanted = [f"{PENDING}/{name}" for name in pending if name.partition(".")[0] not in kept]
     folder.delete_all([*unwanted, *map(ledger_name, sorted(ledgers))])

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -12,17 +11,15 @@ import pyarrow.compute as pc
 from tagmill.model.annotations.arrays import columns_of
 from tagmill.model.base.errors import InputError
 from tagmill.pipelines.annotation.committing import publish
-from tagmill.pipelines.annotation.indexing import process_indexing, stored_shards
 from tagmill.pipelines.annotation.preparing import Run
-from tagmill.pipelines.annotation.run import carry_out, execute
-from tagmill.pipelines.annotation.staging import finished_units
+from tagmill.pipelines.annotation.run import carry_out, index
 from tagmill.pipelines.engines.engine import Engine
 from tagmill.pipelines.ingest.known import erased_hashes, save_erased
 from tagmill.pipelines.ingest.ledger import read_ledger
 from tagmill.pipelines.ingest.plan import Plan, RunOptions
 from tagmill.pipelines.ingest.repair import Repair
-from tagmill.pipelines.ingest.sharding import Sharding
-from tagmill.pipelines.migrations import open_for_run, open_snapshot
+from tagmill.pipelines.ingest.staging import RECEIPT, finished_units
+from tagmill.pipelines.migrations import open_for_run, open_snapshot, shut_out_releases
 from tagmill.pipelines.tables.folder import REPORT, SUCCESS, OutputFolder, pending_name
 from tagmill.pipelines.tables.keys import reject_hashes
 from tagmill.pipelines.tables.reading import table_batches
@@ -32,7 +29,7 @@ from tagmill.pipelines.work.shards import Job
 
 log = logging.getLogger(__name__)
 
-_QUOTED_CHARACTERS = range(20, 61)  # A reject quotes a text if it has so many of its first characters.
+_FEWEST_QUOTED, _MOST_QUOTED = 20, 60  # A reject quotes a text if it has so many of its first characters.
 
 
 def erase(job: Job, doc_ids: Sequence[str], doc_keys: Sequence[str], engine: Engine) -> dict[str, Any]:
@@ -41,20 +38,14 @@ def erase(job: Job, doc_ids: Sequence[str], doc_keys: Sequence[str], engine: Eng
         raise InputError(f"{folder}: no tagmill output there. Name the --output of `tagmill annotate`.")
     with exclusive(job.output) as hold, folder.naming_storage_errors():
         run = _prepare(replace(job, run=hold.run), engine.name)
+        shut_out_releases(folder)
         folder.clear_temporary()
         # Without their receipts, no later run goes on from unfinished shards, which may hold the text.
-        folder.delete_all(pending_name("receipt", name) for name in finished_units(folder))
-        stored = stored_shards(
-            run, execute(run, engine, partial(process_indexing, run.job), run.indexings, "Indexing")
-        )
-        hashes = _hashes(folder, stored, doc_ids, doc_keys)
-        if hashes:
+        folder.delete_all(pending_name(RECEIPT, name) for name in finished_units(folder))
+        if hashes := _hashes(folder, index(run, engine), doc_ids, doc_keys):
             folder.delete(REPORT)
             save_erased(folder, erased_hashes(folder) | hashes)
-        summary = carry_out(run, engine)
-        if summary["documents"]["erased"]:
-            folder.delete(REPORT)  # One may have been written meanwhile.
-        return summary
+        return carry_out(run, engine)
 
 
 def _prepare(job: Job, engine: str) -> Run:
@@ -69,10 +60,8 @@ def _prepare(job: Job, engine: str) -> Run:
         files=list(snapshot.files),
         was_complete=folder.exists(SUCCESS),
         indexings=indexings,
-        repair=Repair(snapshot=snapshot, lost=set(), frozen=set(), warnings=[], failures=[]),
+        repair=Repair(snapshot=snapshot),
         plan=Plan(inputs=snapshot.inputs),
-        sharding=Sharding(shards=[], staged=[], warnings=[]),
-        backfills=set(),
         is_whole=False,
     )
 
@@ -83,27 +72,21 @@ def _hashes(
     """Find the documents, the versions that they have superseded, and the rejects that tell of them."""
     hashes, openings, found = set[bytes](), set[str](), set[str]()
     wanted_ids, wanted_keys = pa.array(ids, pa.string()), pa.array(keys, pa.string())
+    is_named = pc.field("doc_id").isin(wanted_ids) | pc.field("doc_key").isin(wanted_keys)
     for shard in shards:
         chosen = set[str]()
         for rows in table_batches(folder, shard, "documents", ["doc_key", "doc_id"]):
-            rows = rows.filter(
-                pc.or_(pc.is_in(rows["doc_id"], wanted_ids), pc.is_in(rows["doc_key"], wanted_keys))
-            )
-            chosen.update(rows["doc_key"].to_pylist())
-            found.update(rows["doc_id"].to_pylist(), chosen)
+            named = rows.filter(is_named).to_pydict()
+            chosen.update(named["doc_key"])
+            found.update(named["doc_id"], chosen)
         if chosen:
             ledger = read_ledger(folder, shard.name, ["doc_key", "content", "superseded"])
-            ledger = ledger.filter(pc.is_in(ledger["doc_key"], pa.array(chosen)))
+            ledger = ledger.filter(pc.field("doc_key").isin(chosen))
             hashes.update(ledger["content"].to_pylist(), ledger["superseded"].drop_null().to_pylist())
-            texts = (
-                t
-                for rows in table_batches(folder, shard, "documents", ["text"], chosen)
-                for t in rows["text"]
-            )
-            openings.update(text.as_py()[: _QUOTED_CHARACTERS[-1]] for text in texts)
-    for doc_id, content in _rejects(
-        folder, shards, set(ids), {o for o in openings if len(o) in _QUOTED_CHARACTERS}
-    ):
+            for rows in table_batches(folder, shard, "documents", ["text"], chosen):
+                texts = rows["text"].to_pylist()
+                openings.update(text[:_MOST_QUOTED] for text in texts if len(text) >= _FEWEST_QUOTED)
+    for doc_id, content in _rejects(folder, shards, set(ids), openings):
         found.add(doc_id)
         hashes.add(content)
     for name in (name for name in (*ids, *keys) if name not in found):

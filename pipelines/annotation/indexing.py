@@ -1,13 +1,14 @@
 """The unit of work that gives a stored shard its ledger."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from tagmill.model.base.errors import TagmillError
 from tagmill.pipelines.annotation.preparing import Run
-from tagmill.pipelines.annotation.staging import leave_receipt, receipt_of, receipts_of
 from tagmill.pipelines.engines.engine import WorkerContext
+from tagmill.pipelines.ingest.known import ship_filter
 from tagmill.pipelines.ingest.sharding import Receipt
+from tagmill.pipelines.ingest.staging import leave_receipt, receipt_of, receipts_of
 from tagmill.pipelines.migrations.indexing import Indexing, indexed
 from tagmill.pipelines.tables.folder import OutputFolder, ledger_name
 from tagmill.pipelines.tables.snapshot import StoredShard
@@ -37,3 +38,9 @@ def stored_shards(run: Run, errors: Mapping[str, str]) -> list[StoredShard]:
         replace(done[shard.name], stamp=shard.stamp, files=shard.files) if shard.name in done else shard
         for shard in run.snapshot.shards
     ]
+
+
+def ship_known(run: Run, stored: Sequence[StoredShard]) -> None:
+    """Let the workers that read know which records the ledger has."""
+    if run.sharding.shards:
+        ship_filter(run.folder, run.job.run, [s.name for s in stored if s.name not in run.repair.lost])

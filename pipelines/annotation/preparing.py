@@ -1,12 +1,15 @@
 """What a run sets out to do. Preparing changes nothing."""
 
-from dataclasses import dataclass, replace
+import logging
+from dataclasses import dataclass, field, replace
 
-from tagmill.pipelines.annotation.staging import finished_units, receipts_of
+from tagmill.model.base.errors import InputError, TagmillError
+from tagmill.pipelines.engines.engine import Engine
 from tagmill.pipelines.ingest.options import check_no_layer_is_dropped
 from tagmill.pipelines.ingest.plan import Plan, RunOptions, plan_reads
 from tagmill.pipelines.ingest.repair import Repair, plan_repair
 from tagmill.pipelines.ingest.sharding import Sharding, cut_into_shards
+from tagmill.pipelines.ingest.staging import finished_units, receipts_of
 from tagmill.pipelines.ingest.survey import survey
 from tagmill.pipelines.migrations import open_for_run
 from tagmill.pipelines.migrations.indexing import Indexing
@@ -16,6 +19,8 @@ from tagmill.pipelines.tables.folder import SNAPSHOT, SUCCESS, OutputFolder
 from tagmill.pipelines.tables.schema import SCHEMA_IDS, tables_of
 from tagmill.pipelines.tables.snapshot import Snapshot, StoredShard, settings_of
 from tagmill.pipelines.work.shards import Job
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,8 +36,8 @@ class Run:
     indexings: list[Indexing]
     repair: Repair
     plan: Plan
-    sharding: Sharding
-    backfills: set[str]  # shards to annotate again
+    sharding: Sharding = field(default_factory=Sharding)
+    backfills: set[str] = field(default_factory=set)  # shards to annotate again
     is_whole: bool = True  # whether it leaves the folder complete, if nothing fails
 
     @property
@@ -43,36 +48,36 @@ class Run:
     def snapshot(self) -> Snapshot:
         return self.repair.snapshot
 
+    @property
+    def upgrades(self) -> int:
+        return sum(is_outdated(shard) or not shard.ledger_size for shard in self.snapshot.shards)
+
 
 def is_outdated(shard: StoredShard) -> bool:
     """Tell whether it lacks a table, or a table's newest columns."""
     return any(t not in shard.files or shard.files[t].schema != SCHEMA_IDS[t] for t in tables_of(shard.tasks))
 
 
-def prepare(
-    job: Job, inputs: Inputs, options: RunOptions, committed: Snapshot | None, engine: str, workers: int
-) -> Run:
+def prepare(job: Job, inputs: Inputs, options: RunOptions, committed: Snapshot | None, engine: Engine) -> Run:
     folder = OutputFolder(job.output)
-    (snapshot, indexings, warnings), listed = (
-        open_for_run(folder, committed, job.options),
-        folder.table_files(),
-    )
+    snapshot, indexings, warnings = open_for_run(folder, committed, job.options)
+    listed, settings = folder.table_files(), settings_of(job.stamp)
     damage = {} if options.limit else damaged_tables(folder, snapshot, listed)
     sound = snapshot if options.limit else with_versions(snapshot, listed, damage.keys())
     repair = plan_repair(sound, damage, inputs, job.output, options.prune)
-    stale = [
-        s
-        for s in repair.snapshot.shards
-        if s.settings != settings_of(job.stamp) and s.name not in repair.frozen
-    ]
+    if repair.frozen & {each.shard.name for each in indexings} and not options.dry_run:
+        raise TagmillError("\n".join(repair.failures))  # A shard's ledger is made from its documents.
+    stale = [s for s in repair.snapshot.shards if s.settings != settings and s.name not in repair.frozen]
+    if inputs.empty and (options.limit or options.prune or not stale):  # Only a backfill needs no input.
+        raise InputError(inputs.empty[0])
     if not (options.overwrite or options.limit):
         check_no_layer_is_dropped(stale, job)
     found = survey(repair.snapshot, inputs, job.options, prune=options.prune, limit=options.limit)
     plan = plan_reads(repair.snapshot, found, job.options, options)
     receipts = receipts_of(folder, finished_units(folder)) if plan.reads else {}
-    sharding = cut_into_shards(plan.reads, receipts.values(), job, workers, options.shard_bytes)
+    sharding = cut_into_shards(plan.reads, receipts.values(), job, engine.workers, options.shard_bytes)
 
-    plan.warnings += [*warnings, *repair.warnings, *sharding.warnings]
+    plan.warnings += [*inputs.empty, *warnings, *repair.warnings, *sharding.warnings]
     if stale and options.limit:
         plan.warnings.append(
             f"{folder} holds rows from other tasks or models, and a preview leaves them as they are."
@@ -82,11 +87,13 @@ def prepare(
         f"{folder}/{name} is not in {SNAPSHOT}. Delete the file, or delete {SNAPSHOT} to take it in."
         for name in sorted(listed.keys() - snapshot.files.keys() - set(snapshot.retired))
     ]
+    for warning in plan.warnings:
+        log.warning("%s", warning)
     repaired = {shard.name: shard for shard in repair.snapshot.shards}
     return Run(
         job=job,
         options=options,
-        engine=engine,
+        engine=engine.name,
         committed=committed,
         files=list(snapshot.files),
         was_complete=folder.exists(SUCCESS),
@@ -97,32 +104,3 @@ def prepare(
         backfills=set() if options.limit else {shard.name for shard in stale},
         is_whole=not options.limit,
     )
-
-
-def work_to_do(run: Run) -> dict[str, object]:
-    """Describe a run that will not be made. Only the inputs to redo, move or prune may lose documents."""
-    plan, inputs = run.plan, run.plan.inputs
-    kinds: dict[str, list[str]] = {"add": [], "append": [], "redo": []}
-    moves = {}
-    for name, read in plan.reads.items():
-        if read.previous is None:
-            kinds["add"].append(name)
-        elif inputs[read.previous].name != name:
-            moves[name] = inputs[read.previous].name
-        else:
-            is_append = read.has_previous_bytes and not (read.is_reinterpreted or read.is_resettled)
-            kinds["append" if is_append else "redo"].append(name)
-    with_orphans = {inputs[n].name for shard in run.snapshot.shards for n in shard.orphaned_by}
-    prune = (plan.prunable - set(plan.listed) - set(moves.values())) | (plan.prunable & with_orphans)
-    return kinds | {
-        "move": moves,
-        "prune": sorted(prune),
-        "fail": plan.failures,
-        "shards": len(run.sharding.shards),
-        "bytes": sum(shard.size for shard in run.sharding.shards),
-        "shards_kept": len(run.snapshot.shards) - len(run.backfills),
-        "shards_to_backfill": len(run.backfills),
-        "shards_to_upgrade": sum(
-            is_outdated(shard) or not shard.ledger_size for shard in run.snapshot.shards
-        ),
-    }

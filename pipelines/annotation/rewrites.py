@@ -1,4 +1,4 @@
-"""The unit of work that makes a shard of others' rows: it applies their changes, merges, upgrades or backfills."""
+"""The unit of work that makes a shard from others: it applies changes, compacts, upgrades or backfills."""
 
 from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass, replace
@@ -12,13 +12,13 @@ import pyarrow.parquet as pq
 from tagmill.model.annotations.arrays import as_arrow, columns_of, padded_rows
 from tagmill.model.text.characters import well_formed
 from tagmill.pipelines.annotation.annotating import Batch, ShardAnnotator, in_batches
-from tagmill.pipelines.annotation.staging import SPOOL, leave_receipt, receipt_of, record_batches
 from tagmill.pipelines.engines.engine import WorkerContext
 from tagmill.pipelines.ingest.change_set import Reach
 from tagmill.pipelines.ingest.ledger import LEDGER, RECORD, STATISTICS, read_ledger, with_ledger
 from tagmill.pipelines.ingest.sharding import Receipt
+from tagmill.pipelines.ingest.staging import SPOOL, leave_receipt, receipt_of, record_batches
 from tagmill.pipelines.sources.formats.stored import BLOCK_COLUMNS, blocks_of, records_of, stored_document
-from tagmill.pipelines.sources.records import Block, Place
+from tagmill.pipelines.sources.records import Block, Place, SourceDocument
 from tagmill.pipelines.tables.folder import OutputFolder
 from tagmill.pipelines.tables.keys import reject_hashes
 from tagmill.pipelines.tables.reading import table_batches
@@ -29,6 +29,8 @@ from tagmill.pipelines.tables.writer import TableWriter, writing_tables
 from tagmill.pipelines.work.counts import total_seconds
 from tagmill.pipelines.work.lock import check_held
 from tagmill.pipelines.work.shards import Job
+
+_REACHED = {Reach.LEDGER: [], Reach.DOCUMENTS: ["documents", "rejects"]}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,9 +68,7 @@ def _rewritten(job: Job, rewrite: Rewrite, worker_context: WorkerContext) -> Sto
     annotator = ShardAnnotator(job, worker_context) if rewrite.annotates else None
     if annotator:
         shard = replace(shard, stamp=annotator.stamp, device=annotator.device, run=job.started.isoformat())
-    tables = {Reach.DOCUMENTS: ["documents", "rejects"], Reach.ALL_TABLES: tables_of(shard.tasks)}.get(
-        rewrite.reach, []
-    )
+    tables = tables_of(shard.tasks) if rewrite.reach == Reach.ALL_TABLES else _REACHED[rewrite.reach]
     files = {t: file for t, file in first.files.items() if t != SPOOL and rewrite.reach < Reach.ALL_TABLES}
     stamp = {**shard.stamp, "inputs": sorted(set(rewrite.names.values()))}
     if "sentences" in files:
@@ -89,6 +89,8 @@ def _rewritten(job: Job, rewrite: Rewrite, worker_context: WorkerContext) -> Sto
 def _changed_ledger(folder: OutputFolder, source: Source) -> pa.Table:
     """Return its rows, with the `stored_key` under which each lies in the source's tables."""
     old = read_ledger(folder, source.shard.name) if source.shard.ledger_size else LEDGER.empty_table()
+    if SPOOL in source.shard.files:  # What becomes of a spooled record is in another shard's changes.
+        old = old.filter(old["is_current"])
     old = old.append_column("stored_key", old["doc_key"])
     if not source.changes:
         return old
@@ -134,9 +136,7 @@ def _write(
             columns = columns_of(rows)
             if table == "documents":
                 stored = zip(rows["doc_key"].to_pylist(), rows["input_file"].to_pylist(), strict=True)
-                columns["input_file"] = pa.array(
-                    [well_formed(documents[key][1] or name) for key, name in stored]
-                )
+                columns["input_file"] = pa.array([well_formed(documents[k][1] or old) for k, old in stored])
             writers[table].write(padded_rows(columns, TABLES[table], len(rows)))
     return ledger
 
@@ -145,24 +145,17 @@ def _stored_batches(
     folder: OutputFolder, shard: StoredShard, documents: Mapping[str, tuple[str, str | None]]
 ) -> Iterator[Batch]:
     """Yield documents as their sources gave them, each under its new key and its input's name, if given."""
-    blocks = _stored_blocks(folder, shard, documents.keys())
+    marked = _stored_blocks(folder, shard, documents.keys())
+
+    def read(row: dict[str, Any]) -> tuple[str, SourceDocument]:
+        key, name = documents[row["doc_key"]]
+        blocks = marked.get(row["doc_key"], records_of(Block, row.get("blocks")))
+        return key, stored_document(row | {"input_file": name or row["input_file"]}, Place("", ""), blocks)
+
     rows = (row for batch in record_batches(folder, shard, documents.keys()) for row in _each_row(batch))
-    labelled = (
-        (
-            (documents[row["doc_key"]][0], documents[row["doc_key"]][1] or row["input_file"]),
-            replace(
-                stored_document(
-                    row, Place("", ""), blocks.get(row["doc_key"], records_of(Block, row.get("blocks")))
-                ),
-                origin=None,
-            ),
-        )
-        for row in rows
-    )
-    for batch in in_batches(labelled):
-        keys, files = zip(*(label for label, _ in batch), strict=True)
-        sources = [document for _, document in batch]
-        yield Batch(sources, source_columns(sources, files) | {"doc_key": pa.array(keys)})
+    for batch in in_batches(map(read, rows)):
+        keys, sources = zip(*batch, strict=True)
+        yield Batch(sources, source_columns(sources, [""] * len(sources)) | {"doc_key": pa.array(keys)})
 
 
 def _stored_blocks(folder: OutputFolder, shard: StoredShard, keys: Set[str]) -> dict[str, list[Block]]:

@@ -10,7 +10,7 @@ from tagmill.model.base.errors import TagmillError
 from tagmill.model.runtime.selection import Selection
 from tagmill.model.stages.language import ENGLISH
 from tagmill.model.stored.selection import BUNDLED
-from tagmill.pipelines.annotation.preparing import Run, is_outdated
+from tagmill.pipelines.annotation.preparing import Run
 from tagmill.pipelines.annotation.settling import Settlement
 from tagmill.pipelines.ingest.faults import record_error
 from tagmill.pipelines.ingest.plan import listed_inputs
@@ -36,6 +36,7 @@ class Summary:
     tokens_written: int
     inputs_pruned: int
     inputs_moved: int
+    tombstones_added: int
     documents: dict[str, int]
     counts: Counts  # of all the run's inputs, with what earlier runs did of them
     run_counts: Counts  # of this run alone
@@ -71,7 +72,7 @@ def summarise(
         failures.append(
             f"{run.job.output}/documents: {lost:,} document(s) were in damaged files, and no input has them."
         )
-    error = record_error(listed, this_run, run.options.max_reject_rate, run.job.output)
+    error = record_error(listed.values(), this_run, run.options.max_reject_rate, run.job.output)
     if failures:
         error = TagmillError("\n".join([*failures, *([str(error)] if error else [])]))
     files = _file_changes(run, after, written)
@@ -86,10 +87,11 @@ def summarise(
         is_complete=not error and (run.is_whole or (run.was_complete and not plan.reads)),
         shards_written=len(written),
         shards_kept=len(stored) - len(backfilled),
-        shards_upgraded=sum(is_outdated(shard) or not shard.ledger_size for shard in stored.values()),
+        shards_upgraded=run.upgrades,
         tokens_written=annotated.tokens,
         inputs_pruned=len(set(settlement.holders.get("pruned", ())) - listed.keys()),
         inputs_moved=len(gone.intersection(settlement.holders.get("moved", ()))),
+        tombstones_added=after.tombstones - run.snapshot.tombstones,
         documents={
             "added": this_run.written - settlement.documents.get("updated", 0),
             **{cause: settlement.documents.get(cause, 0) for cause in ("updated", *_REMOVALS)},

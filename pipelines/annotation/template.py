@@ -1,18 +1,18 @@
 """A run with no driver, as a Dataflow template makes. Workers take its steps, and may repeat any."""
 
 import json
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
 from tagmill.model.base.errors import TagmillError
 from tagmill.pipelines.annotation.committing import commit, publish, summary_name
-from tagmill.pipelines.annotation.indexing import process_indexing, stored_shards
+from tagmill.pipelines.annotation.indexing import process_indexing, ship_known, stored_shards
 from tagmill.pipelines.annotation.preparing import Run
 from tagmill.pipelines.annotation.rewrites import Rewrite, process_rewrite
 from tagmill.pipelines.annotation.settling import Settlement, settle
 from tagmill.pipelines.annotation.worker import process_shard
 from tagmill.pipelines.engines.engine import Phase, Template
-from tagmill.pipelines.ingest.known import ship_filter
 from tagmill.pipelines.ingest.sharding import InputShard
 from tagmill.pipelines.migrations.indexing import Indexing
 from tagmill.pipelines.tables.folder import OutputFolder
@@ -35,12 +35,10 @@ def _indexings(reference: Reference[Run]) -> list[Indexing]:
     return reference.get().indexings
 
 
-def _shards(reference: Reference[Run]) -> list[InputShard]:
+def _shards(reference: Reference[Run]) -> Sequence[InputShard]:
     run = reference.get()
     with suppress(TagmillError):  # The last step reports it.
-        ship_filter(
-            run.folder, run.job.run, [s.name for s in stored_shards(run, {}) if s.name not in run.repair.lost]
-        )
+        ship_known(run, stored_shards(run, {}))
         return run.sharding.shards
     return []
 

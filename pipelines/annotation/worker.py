@@ -9,11 +9,11 @@ import pyarrow as pa
 from tagmill.model.annotations.arrays import as_arrow, columns_of, padded_rows
 from tagmill.model.base.digests import digest
 from tagmill.pipelines.annotation.annotating import Batch, ShardAnnotator, in_batches
-from tagmill.pipelines.annotation.staging import SPOOL, SPOOL_SCHEMA, leave_receipt, receipt_of
 from tagmill.pipelines.engines.engine import WorkerContext
 from tagmill.pipelines.ingest.known import ERASED, KnownRecords, erased_hashes
 from tagmill.pipelines.ingest.ledger import LEDGER, ledger_rows, run_number, with_ledger
 from tagmill.pipelines.ingest.sharding import InputShard, Receipt, StagedExtent
+from tagmill.pipelines.ingest.staging import SPOOL, SPOOL_SCHEMA, leave_receipt, receipt_of
 from tagmill.pipelines.sources.records import CUT_SHORT, Record, Reject, SourceDocument
 from tagmill.pipelines.tables.folder import OutputFolder
 from tagmill.pipelines.tables.keys import document_key, record_hashes, reject_hashes
@@ -87,7 +87,7 @@ def _stage(job: Job, shard: InputShard, pieces: Sequence[Piece], worker_context:
 
 
 class _Sorter:
-    """Parts a shard's records into the erased, the rejected, the known and the new, and enters them in a ledger."""
+    """Sorts records into the erased, the rejected, the known and the new, and keeps the shard's ledger."""
 
     def __init__(self, job: Job, shard: InputShard, writers: Mapping[str, TableWriter]) -> None:
         folder = OutputFolder(job.output)
@@ -113,29 +113,35 @@ class _Sorter:
                 with suppress(ValueError):  # The last file has been closed.
                     worker_context.report(self._shard.name, share_read())
 
-    def enter(self, columns: Mapping[str, pa.Array], **flags: bool) -> None:
-        self.ledger.append(ledger_rows(columns, run=run_number(self._job.started), **flags))
+    def enter(self, columns: Mapping[str, pa.Array], **constants: int) -> None:
+        self.ledger.append(ledger_rows(columns, run=run_number(self._job.started), **constants))
 
     def _sort(self, reads: Sequence[PieceRead], documents: Sequence[SourceDocument]) -> Iterator[Batch]:
         columns = source_columns(documents, [read.piece.file.name for read in reads])
         columns |= record_hashes(columns)
         contents = columns["content"].to_pylist()
-        keys, positions, is_kept = [], [], np.array([content not in self._erased for content in contents])
+        is_kept = np.array([content not in self._erased for content in contents])
+        keys, positions = list[str](), list[int]()
         for read, document, content, kept in zip(reads, documents, contents, is_kept.tolist(), strict=True):
             keys.append(document_key(self._prefixes[read.piece.file.name], document, content))
             positions.append(read.counts.written)
             read.counts.written += kept
             if not kept:
                 read.counts.skipped[ERASED] = read.counts.skipped.get(ERASED, 0) + 1
-        columns |= self._places(reads) | {"doc_key": pa.array(keys), "position": pa.array(positions)}
+        columns |= self._places(reads) | {
+            "doc_key": pa.array(keys, pa.string()),
+            "position": as_arrow(np.array(positions)),
+        }
         is_known = self._is_known(columns["content"])
         if len(known := np.flatnonzero(is_kept & is_known)):
-            blocks = pa.array([documents[n].blocks for n in known], SPOOL_SCHEMA.field("blocks").type)
+            blocks = pa.array(
+                [documents[n].blocks for n in known.tolist()], SPOOL_SCHEMA.field("blocks").type
+            )
             spooled = _taken(columns, known) | {"blocks": blocks}
             self._writers[SPOOL].write(padded_rows(spooled, SPOOL_SCHEMA, len(known)))
             self.enter(spooled, is_current=False, is_named=False)
         if len(new := np.flatnonzero(is_kept & ~is_known)):
-            yield Batch([documents[n] for n in new], _taken(columns, new))
+            yield Batch([documents[n] for n in new.tolist()], _taken(columns, new))
 
     def _reject(self, reads: Sequence[PieceRead], rejects: Sequence[Reject]) -> None:
         rows = reject_rows(rejects, [read.piece.file.name for read in reads])

@@ -24,29 +24,34 @@ def find_absences(unlisted: Iterable[Input], roots: Collection[str]) -> dict[str
 
     @cache
     def entries(folder: str) -> set[str]:
-        folders: list[str] = []
-        files = store_for(folder or "/").walk(
-            folder or "/", Walk(enters=lambda name: bool(folders.append(name)))
-        )
-        names = [*(file.name for file in files), *folders]
+        names: list[str] = []
+
+        def enters(subfolder: str) -> bool:
+            names.append(subfolder)
+            return False
+
+        names += [file.name for file in store_for(folder or "/").walk(folder or "/", Walk(enters=enters))]
         return {name.removeprefix(f"{folder}/").partition("/")[0] for name in names}
 
     def absence(name: str) -> Absence | None:
         folder, _, child = name.rpartition("/")
         try:
-            if child in entries(folder):
+            # A web server's index page need not link to every file.
+            if child in entries(folder) or (name.startswith("http") and store_for(name).stat(name)):
                 return None
             if mounts[name] and not os.path.ismount(mounts[name]):
                 return Absence(doubt=f"{mounts[name]} is no longer mounted, so its rows are kept.")
             has_folder = not all(map(is_hidden, entries(folder)))
             while folder and all(map(is_hidden, entries(folder))):
                 if "://" in folder and not folder.startswith(tuple(roots)):
+                    if name.startswith(tuple(roots)) and not entries(folder):
+                        return Absence(doubt=f"{folder} now lists no files, so its rows are kept.")
                     return Absence(has_folder=False)
                 folder, _, child = folder.rpartition("/")
             if child in entries(folder):
                 return Absence(
-                    doubt=f"{folder}/{child} is empty, like a disk that is not mounted, so its rows are kept. "
-                    "To drop them, remove the empty folder and prune again."
+                    doubt=f"{folder}/{child} is empty, like a disk that is not mounted, so its rows are "
+                    "kept. To drop them, remove the empty folder and prune again."
                 )
         except (OSError, InputError) as error:
             return Absence(doubt=f"{folder}: {cause_of(error)}, so its rows are kept.")

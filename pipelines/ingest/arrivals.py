@@ -1,4 +1,4 @@
-"""From what workers have staged to the night's arrivals, and from the change set to the inputs' new states."""
+"""From what workers have staged to the night's arrivals, and from its change set to the inputs' states."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -79,7 +79,8 @@ def _arrival(plan: Plan, read: Read, new: Input, pieces: list[StagedPiece], opti
         is_derived=new.is_derived,
         is_bad=bool(fault_of(new, options.max_reject_rate)),
         is_prunable=new.name in plan.prunable and _is_trusted(new, options),
-        ends_broken=new.ending == "broken",
+        # A moved file's bytes have not been compared, so it counts as growing unless it is shorter.
+        ends_broken=new.ending == "broken" and (new.name == old.name or has_lost_its_end),
         ends_early=new.ending == "unended" and has_lost_its_end,
     )
 

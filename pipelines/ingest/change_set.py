@@ -1,16 +1,15 @@
 """The decision of a night: which documents to keep, replace and remove. It reads and writes no file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
-from itertools import groupby
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from tagmill.pipelines.ingest.continuity import compare_with_holders
 from tagmill.pipelines.ingest.copies import SETTLE_COPIES
+from tagmill.pipelines.ingest.followers import LEADERS, ROWS_OF_FOLLOWERS, set_followers_aside
 from tagmill.pipelines.ingest.ledger import RECORD
 from tagmill.pipelines.ingest.night import Night, TextsOf
 from tagmill.pipelines.ingest.records import find_affected, load_records, load_sources
@@ -32,8 +31,8 @@ _CHANGED = f"""
 CREATE TABLE changed AS
 SELECT DISTINCT shard, doc_key FROM (
     SELECT {_COLUMNS} FROM (
-        SELECT {_COLUMNS}, -1 AS side FROM old_ledger UNION ALL SELECT {_COLUMNS}, 1 FROM ledger)
-    GROUP BY ALL HAVING sum(side) <> 0);
+        SELECT {_COLUMNS}, name, -1 AS side FROM old_ledger UNION ALL SELECT {_COLUMNS}, name, 1 FROM ledger)
+    GROUP BY {_COLUMNS}, if(is_named, name, NULL) HAVING sum(side) <> 0);
 
 SELECT shard, max(CASE
     WHEN new.name IS NULL AND old.is_named THEN 3
@@ -44,17 +43,25 @@ LEFT JOIN (FROM old_ledger WHERE is_named OR is_reject) old USING (shard, doc_ke
 LEFT JOIN (FROM ledger WHERE is_named OR is_reject) new USING (shard, doc_key)
 GROUP BY shard
 """
-_ROWS = f"SELECT {_COLUMNS}, staged_key FROM changed LEFT JOIN ledger USING (shard, doc_key) ORDER BY ALL"
+_ROWS = f"""
+CREATE TABLE changes AS SELECT {_COLUMNS}, staged_key FROM changed LEFT JOIN ledger USING (shard, doc_key);
+INSERT INTO changes {ROWS_OF_FOLLOWERS};
+CREATE TABLE sorted_changes AS FROM changes ORDER BY shard;
+"""
 _ERASED = "SELECT input, piece FROM records WHERE is_held AND NOT is_arrival AND content IN (FROM erased)"
 _STORED_ROWS = "(FROM holdings WHERE NOT is_arrival)"
 _CAUSES = f"""
+SELECT cause, sum(documents), flatten(list(holders)) FROM (
 SELECT cause, count(DISTINCT doc), list(DISTINCT holder) FROM {_STORED_ROWS} JOIN (
     FROM removals
     UNION ALL SELECT doc, 'updated' FROM documents WHERE is_late AND NOT is_new) USING (doc)
 GROUP BY cause
 UNION ALL
-SELECT 'moved', count(DISTINCT doc), list(DISTINCT holder) FROM {_STORED_ROWS}
+SELECT cause, count(*), [] FROM followers JOIN {LEADERS} USING (leader) JOIN removals USING (doc) GROUP BY ALL
+UNION ALL
+SELECT 'moved', 0, list(DISTINCT holder) FROM {_STORED_ROWS}
 WHERE was_held AND NOT is_held AND doc IN (SELECT doc FROM holdings WHERE is_news IS FALSE AND is_arrival)
+) causes(cause, documents, holders) GROUP BY cause
 """
 
 
@@ -72,10 +79,12 @@ class ChangeSet:
     continued: set[int]  # arrivals that are later states of their holders, and take their numbers
     cut: set[int] = field(default_factory=set)  # If there are any, decide again without these arrivals.
     reach: dict[str, Reach] = field(default_factory=dict)  # by shard
-    rows: Iterator[tuple[str, pa.Table]] = field(default_factory=lambda: iter(()))  # of `CHANGES`, by shard
-    # By what became of them, the stored documents that were replaced, pruned, erased, lost, updated or moved,
+    rows: Iterable[tuple[str, pa.RecordBatchReader]] = ()  # of `CHANGES`, a shard at a time
+    # By what became of them, the stored documents that were replaced, pruned, erased, lost or updated,
     documents: dict[str, int] = field(default_factory=dict)
-    holders: dict[str, list[int]] = field(default_factory=dict)  # and the inputs that held them.
+    holders: dict[str, list[int]] = field(
+        default_factory=dict
+    )  # and the inputs that held those, or moved ones.
     erased: list[tuple[int, int]] = field(default_factory=list)  # the input and the piece of each such record
 
 
@@ -84,9 +93,10 @@ def decide(db: "DuckDBPyConnection", night: Night, texts_of: TextsOf) -> ChangeS
 
     The connection must stay open until the result's rows have been taken.
     """
-    is_affected = find_affected(db, night)
-    if not (is_affected or night.has_refused or any(each.previous is not None for each in night.arrivals)):
+    affected = find_affected(db, night)
+    if not (affected or night.has_refused or any(each.previous is not None for each in night.arrivals)):
         return ChangeSet(continued=set())
+    set_followers_aside(db, night, affected)
     load_records(db, night)
     continued, cut = compare_with_holders(db, night, texts_of)
     if cut:
@@ -96,21 +106,20 @@ def decide(db: "DuckDBPyConnection", night: Night, texts_of: TextsOf) -> ChangeS
     if night.has_refused:
         db.execute(_REFUSED)
     causes = db.execute(_CAUSES).fetchall()
+    reach = {shard: Reach(how_far) for shard, how_far in db.execute(_CHANGED).fetchall()}
     return ChangeSet(
         continued=continued,
         erased=db.execute(_ERASED).fetchall() if night.erased else [],
-        reach={shard: Reach(reach) for shard, reach in db.execute(_CHANGED).fetchall()},
-        rows=_by_shard(db),
-        documents={cause: count for cause, count, _ in causes},
+        reach=reach,
+        rows=_by_shard(db, reach),
+        documents={cause: count for cause, count, _ in causes if count},
         holders={cause: holders or [] for cause, _, holders in causes},
     )
 
 
-def _by_shard(db: "DuckDBPyConnection") -> Iterator[tuple[str, pa.Table]]:
-    slices = (
-        (shard.as_py(), batch.filter(pc.equal(batch["shard"], shard)))
-        for batch in pa.RecordBatchReader.from_stream(db.sql(_ROWS))
-        for shard in batch["shard"].unique()
-    )
-    for shard, parts in groupby(slices, lambda pair: pair[0]):
-        yield shard, pa.Table.from_batches([rows for _, rows in parts]).cast(CHANGES).combine_chunks()
+def _by_shard(db: "DuckDBPyConnection", shards: Iterable[str]) -> Iterator[tuple[str, pa.RecordBatchReader]]:
+    db.execute(_ROWS)
+    for shard in shards:
+        db.execute("SET VARIABLE shard = ?", [shard])
+        rows = db.sql("FROM sorted_changes WHERE shard = getvariable('shard')")
+        yield shard, rows.to_arrow_reader(1 << 16).cast(CHANGES)

@@ -14,10 +14,14 @@ if TYPE_CHECKING:
 _OVERLAPS = """
 CREATE VIEW reread AS SELECT * FROM records JOIN candidates USING (source);
 
-SELECT source, count(id), count(*) FILTER (NOT is_repeated), any_value(size),
-    bool_or(ordinal = last AND (previous, hash, fields) IN (SELECT (source, hash, fields) FROM records))
-FROM reread JOIN (SELECT source AS previous, count(*) AS size FROM records GROUP BY ALL) USING (previous)
-WHERE (previous, hash) IN (SELECT (source, hash) FROM records)
+SELECT source, bool_or(has_id), count(*) FILTER (NOT is_repeated), bool_or(ends_unchanged) FROM (
+    SELECT source, id IS NOT NULL AS has_id, is_repeated,
+        ordinal = last AND (previous, hash, fields) IN (SELECT (source, hash, fields) FROM records)
+            AS ends_unchanged
+    FROM reread WHERE (previous, hash) IN (SELECT (source, hash) FROM records)
+    UNION ALL
+    SELECT f.source, has_id, false, false FROM followers f JOIN candidates USING (source)
+    JOIN holders ON holders.source = previous AND holders.input = holder)
 GROUP BY source
 """
 _PAIRS = f"""
@@ -52,13 +56,13 @@ def compare_with_holders(
     overlaps = {source: found for source, *found in db.execute(_OVERLAPS).fetchall()}
     doubtful, suspects = {}, set()
     for source, (arrival, _, holder) in candidates.items():
-        with_id, unrepeated, size, ends_unchanged = overlaps.get(source, (0, 0, 0, False))
+        with_id, unrepeated, ends_unchanged = overlaps.get(source, (False, 0, False))
         # A few short texts turn up in any two files of reviews.
-        shares_much = 4 * unrepeated > min(size, arrival.documents) + 1
-        had_several = holder.most_documents > 1
-        if shares_much or (
-            arrival.name == holder.name and (with_id or not had_several or not arrival.documents)
-        ):
+        shares_much = 4 * unrepeated > min(holder.most_documents, arrival.documents) + 1
+        if arrival.name != holder.name:  # It has been moved only if it is mostly the same.
+            if 2 * unrepeated >= max(holder.most_documents, arrival.documents):
+                continued.add(arrival.input)
+        elif with_id or shares_much or holder.most_documents < 2 or not arrival.documents:
             continued.add(arrival.input)
         else:
             doubtful[source] = arrival

@@ -1,4 +1,8 @@
-"""Which document each arriving record is (rule 1). These statements leave the table `holdings`."""
+"""Which document each arriving record is (rule 1). These statements leave the table `holdings`.
+
+It has a row for each record, with `doc`: the number of its document's first record. A record that is matched
+to an earlier one, its `original`, is a copy.
+"""
 
 # A record is previous if its input has been read again, and may no longer hold it.
 _DESCRIBED = """
@@ -11,13 +15,14 @@ FROM touched JOIN sources USING (source);
 CREATE VIEW described_records AS FROM described WHERE NOT is_reject;
 """
 
-# A record with no id may be a copy only within a stretch of known ones. The ends of its input are evidence too.
+# A record with no id may be a copy only within a stretch of known ones. Its input's ends are evidence too.
 _ELIGIBLE = """
 CREATE TABLE eligible AS
 WITH known AS (
     SELECT *, ordinal - row_number() OVER (PARTITION BY source ORDER BY ordinal) AS stretch
     FROM described_records
-    JOIN (SELECT hash, min(source) AS first FROM described_records WHERE is_original GROUP BY hash) USING (hash)
+    JOIN (SELECT hash, min(source) AS first FROM described_records WHERE is_original GROUP BY hash)
+        USING (hash)
     WHERE is_arrival AND NOT is_derived AND first < source)
 SELECT record FROM known
 WINDOW around AS (PARTITION BY source, stretch)
@@ -32,10 +37,11 @@ _CONTEXTS = """
 CREATE TABLE contexts AS
 WITH without_id AS (
     SELECT record, hash,
-        max(record) FILTER (NOT is_repeated) OVER (in_order ROWS UNBOUNDED PRECEDING EXCLUDE CURRENT ROW) AS earlier,
-        min(record) FILTER (NOT is_repeated) OVER (reversed ROWS UNBOUNDED PRECEDING EXCLUDE CURRENT ROW) AS later
+        max(record) FILTER (NOT is_repeated) OVER forwards AS earlier,
+        min(record) FILTER (NOT is_repeated) OVER backwards AS later
     FROM records WHERE id IS NULL
-    WINDOW in_order AS (PARTITION BY source ORDER BY record), reversed AS (PARTITION BY source ORDER BY record DESC))
+    WINDOW forwards AS (PARTITION BY source ORDER BY record ROWS UNBOUNDED PRECEDING EXCLUDE CURRENT ROW),
+        backwards AS (PARTITION BY source ORDER BY record DESC ROWS UNBOUNDED PRECEDING EXCLUDE CURRENT ROW))
 SELECT near.record, near.hash, landmark.hash AS landmark, landmark.record - near.record AS distance
 FROM (SELECT record, hash, unnest([earlier, later]) AS neighbour FROM without_id) near
 JOIN records landmark ON landmark.record = neighbour
@@ -84,6 +90,9 @@ SELECT record, original FROM found SEMI JOIN eligible USING (record)
 WHERE original < record AND (is_resettled OR record NOT IN (SELECT record FROM kept))
 QUALIFY row_number() OVER (PARTITION BY record ORDER BY landmark IS NULL, abs(distance), original) = 1;
 
+-- An excerpt's document that turns out to be a copy is not kept, and so is replaced.
+DELETE FROM kept
+WHERE record IN (SELECT record FROM matches JOIN keepers USING (record) WHERE is_reinterpreted);
 INSERT INTO matches FROM kept ANTI JOIN matches USING (record);
 
 INSERT INTO matches
@@ -109,7 +118,8 @@ WITH RECURSIVE resolved AS (
     FROM described_records r JOIN resolved USING (record) LEFT JOIN kept USING (record)
 ), judged AS (
     SELECT *, is_arrival AND NOT is_bad AND first_run IS NULL AS is_news,
-        row_number() OVER (PARTITION BY holder, doc, hash, is_held ORDER BY is_arrival, NOT is_kept, record) AS nth,
+        row_number() OVER (PARTITION BY holder, doc, hash, is_held ORDER BY is_arrival, NOT is_kept, record)
+            AS nth,
         is_arrival AND (nth > 1 OR (is_news AND hash <> content)) AS is_apart
     FROM matched LEFT JOIN vacated USING (doc, hash, fields))
 SELECT record, source, own, holder, name, shard, doc_key, piece, position, id, hash, fields,

@@ -26,13 +26,13 @@ class _Tombstones:
 
 
 def erased_hashes(folder: OutputFolder) -> set[bytes]:
+    if not folder.exists(_TOMBSTONES):
+        return set()
     if tombstones := folder.load(_TOMBSTONES, _Tombstones):
         return set(tombstones.hashes)
-    if folder.exists(_TOMBSTONES):
-        raise InputError(
-            f"{folder}/{_TOMBSTONES} is damaged. Restore it, or delete it to read erased records again."
-        )
-    return set()
+    raise InputError(
+        f"{folder}/{_TOMBSTONES} is damaged. Restore it, or delete it to read erased records again."
+    )
 
 
 def save_erased(folder: OutputFolder, hashes: Collection[bytes]) -> None:
@@ -40,7 +40,7 @@ def save_erased(folder: OutputFolder, hashes: Collection[bytes]) -> None:
 
 
 def ship_filter(folder: OutputFolder, run: str, shards: Sequence[str]) -> None:
-    """Leave the starts of the stored records' hashes, sorted. A false hit only puts off a record's annotation."""
+    """Leave the starts of the records' hashes, sorted. A false hit only puts off a record's annotation."""
     ledgers = (read_ledger(folder, shard, ["superseded", "content"]) for shard in shards)
     starts = np.concatenate(
         [np.zeros(1, np.uint64), *(_starts(pc.coalesce(*rows.columns)) for rows in ledgers)]

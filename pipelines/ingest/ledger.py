@@ -3,7 +3,6 @@
 A document's rows all lie in its own shard's file. They hold hashes, and no text.
 """
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
@@ -88,7 +87,8 @@ def with_ledger(folder: OutputFolder, shard: StoredShard, rows: pa.Table) -> Sto
         tally.written += documents
         tally.sentences += sentences
         tally.tokens += tokens
-        tally.languages = dict(Counter(tally.languages) + Counter({language: documents} if language else {}))
+        if language:
+            tally.languages[language] = tally.languages.get(language, 0) + documents
     return replace(shard, counts=counts, orphans=orphans, orphaned_by=sorted(orphaned_by), ledger_size=size)
 
 

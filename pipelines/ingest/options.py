@@ -23,7 +23,8 @@ def check_no_option_is_dropped(stored: Iterable[Input], reading: ReadOptions) ->
             if name not in given and value != _DEFAULTS.get(name):
                 option = f"--{name.replace('_', '-')}{'' if value is True else f' {value}'}"
                 raise InputError(
-                    f"{each.name} was read with {option}, which this run leaves out. Give it again, or --overwrite."
+                    f"{each.name} was read with {option}, which this run leaves out. "
+                    "Give it again, or --overwrite."
                 )
 
 

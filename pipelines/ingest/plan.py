@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from tagmill.model.base.arguments import check_count, check_share
 from tagmill.model.base.digests import digest
@@ -46,7 +47,7 @@ class RunOptions:
             raise InputError("--limit is a preview, which removes no rows. Leave out --prune or --limit.")
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(frozen=True, kw_only=True)
 class Read:
     """An input to read, from the end of the extents that stay."""
 
@@ -64,7 +65,7 @@ class Read:
     def start(self) -> int:
         return self.input.extents[-1].stop if self.input.extents else 0
 
-    @property
+    @cached_property
     def identity(self) -> int:
         """Stand for these bytes, read this way."""
         file, read_as = self.input.file, (self.input.readers, self.input.options)
@@ -92,10 +93,8 @@ class Plan:
 
 
 def plan_reads(snapshot: Snapshot, survey: Survey, reading: ReadOptions, options: RunOptions) -> Plan:
-    plan, numbers = (
-        Plan(listed=list(survey.inputs.files), inputs=dict(snapshot.inputs)),
-        current_inputs(snapshot),
-    )
+    plan = Plan(listed=list(survey.inputs.files), inputs=dict(snapshot.inputs))
+    numbers = current_inputs(snapshot)
     problems: dict[str, Problem] = {}
     for name, file in survey.inputs.files.items():
         number, found = numbers.get(name), survey.findings.get(name)
@@ -105,7 +104,7 @@ def plan_reads(snapshot: Snapshot, survey: Survey, reading: ReadOptions, options
             found = NotACorpusError(
                 "it held records, and is now a single text", "If that is right, give --format."
             )
-        read = None
+        read: Read | None = None
         if isinstance(found, Inspection):
             read = _whole(Input(file=file, options=reading.given, mount=mount), found, survey.excerpt)
             if stored:
@@ -125,11 +124,8 @@ def plan_reads(snapshot: Snapshot, survey: Survey, reading: ReadOptions, options
         _only_add(plan)
         return plan
     _find_moves(plan, survey)
-    if not options.overwrite:
-        previous = (
-            plan.inputs[r.previous] for r in plan.reads.values() if r.previous is not None and r.inspection
-        )
-        check_no_option_is_dropped(previous, reading)
+    reread = [plan.inputs[r.previous] for r in plan.reads.values() if r.previous is not None and r.inspection]
+    check_no_option_is_dropped([] if options.overwrite else reread, reading)
     _find_prunable(plan, survey, survey.inputs.files.keys() - problems.keys(), options.prune)
     return plan
 
@@ -160,7 +156,10 @@ def _of_stored(
 ) -> Read | None:
     """Leave out what has been read. Return None if that is all."""
     assert read.inspection
+    is_table = bool(read.inspection.layout.indivisible)
     file, prefix = read.input.file, survey.prefixes.get(stored.name)
+    if stored.most_documents and not stored.counts.written:  # A new file begins with the same header too.
+        prefix = None
     is_alike = is_read_alike(stored, reading) and stored.format == read.input.format
     has_bytes = bool(prefix) or is_unchanged(stored, file)
     read = replace(
@@ -174,7 +173,7 @@ def _of_stored(
     last, closed = stored.extents[-1], [extent for extent in stored.extents if not extent.is_open]
     if last.hashed_stop == file.size:
         return None
-    ends_with_a_row = prefix.ends_with_a_row or not read.inspection.layout.indivisible
+    ends_with_a_row = prefix.ends_with_a_row or not is_table
     if read.input.may_grow and (last.at_line_end or last.is_open) and closed and ends_with_a_row:
         return replace(read, input=replace(read.input, extents=closed), first_line=1 + prefix.lines)
     return read
@@ -219,9 +218,9 @@ def _find_moves(plan: Plan, survey: Survey) -> None:
                     taken.add(number)
                     plan.reads[name] = read = replace(read, previous=number)
                     old_roots.add(_moved_part(plan.inputs[number].name, name))
-    for number in plan.gone:
-        is_left_behind = plan.inputs[number].name.startswith(tuple(old_roots))
-        plan.inputs[number] = replace(plan.inputs[number], is_left_behind=is_left_behind)
+    for number, each in plan.inputs.items():
+        if (number in plan.gone or each.state != "present") and each.name.startswith(tuple(old_roots)):
+            plan.inputs[number] = replace(each, is_left_behind=True)
 
 
 def _traits(file: StoredFile) -> tuple[object, ...]:

@@ -20,7 +20,8 @@ _FLAGS = "has_previous_bytes is_reinterpreted is_resettled is_whole is_derived i
 
 _AFFECTED = """
 CREATE VIEW arrived AS
-SELECT staged.* EXCLUDE (sentences, tokens, language), source, is_reread, first + position AS ordinal
+SELECT staged.* EXCLUDE (sentences, tokens, language), source, is_reread, is_derived,
+    first + position AS ordinal
 FROM staged JOIN pieces USING (shard, input, piece);
 
 CREATE TABLE affected AS
@@ -30,7 +31,8 @@ UNION SELECT content FROM stored WHERE coalesce(superseded, content) IN (SELECT 
 """
 _OF_RELEASED = "SELECT content FROM stored JOIN releases USING (input) WHERE is_held AND piece >= start"
 _OF_REREAD_IDS = """
-SELECT content FROM stored SEMI JOIN releases USING (input) WHERE id IN (SELECT id FROM arrived WHERE is_reread)
+SELECT content FROM stored SEMI JOIN releases USING (input)
+WHERE id IN (SELECT id FROM arrived WHERE is_reread)
 """
 _OF_PRUNABLE = "SELECT content FROM stored SEMI JOIN prunable USING (input) WHERE NOT is_held"
 _OF_LOST = "SELECT content FROM stored SEMI JOIN lost USING (shard)"
@@ -49,16 +51,24 @@ FROM (
         SELECT stored.* EXCLUDE (sentences, tokens, language), source
         FROM stored SEMI JOIN affected USING (content) JOIN holders USING (input)
         UNION ALL BY NAME
-        SELECT * EXCLUDE (is_reread) FROM arrived SEMI JOIN affected USING (content)));
+        SELECT * EXCLUDE (is_reread, is_derived) FROM arrived SEMI JOIN affected USING (content)));
 
 CREATE VIEW records AS FROM touched WHERE NOT is_reject;
 """
 
 
-def find_affected(db: "DuckDBPyConnection", night: Night) -> bool:
-    """Tell whether any record is. If none is, every staged record is a new document as it stands."""
+def find_affected(db: "DuckDBPyConnection", night: Night) -> int:
+    """Return how many texts are. If none is, every staged record is a new document as it stands."""
     pieces = [
-        (piece.shard, arrival.input, piece.start, source, arrival.previous is not None, first)
+        (
+            piece.shard,
+            arrival.input,
+            piece.start,
+            source,
+            arrival.previous is not None,
+            arrival.is_derived,
+            first,
+        )
         for source, arrival in enumerate(night.arrivals, len(night.holders))
         for piece, first in zip(
             arrival.pieces,
@@ -67,7 +77,7 @@ def find_affected(db: "DuckDBPyConnection", night: Night) -> bool:
         )
     ]
     releases, prunable = _releases(night), _prunable(night)
-    load(db, "pieces", pieces, "shard:string input piece source is_reread:bool first")
+    load(db, "pieces", pieces, "shard:string input piece source is_reread:bool is_derived:bool first")
     load(db, "erased", zip(night.erased), "content:binary")
     queries = [_AFFECTED]
     if releases:
@@ -83,7 +93,7 @@ def find_affected(db: "DuckDBPyConnection", night: Night) -> bool:
         compared = "stored SEMI JOIN arrived USING (id)" if night.had_unique_ids else "stored"
         queries.append(f"({_OF_SHARED_IDS.format(compared)})")
     db.execute("\nUNION ".join(queries))
-    return bool(db.execute("FROM affected LIMIT 1").fetchall())
+    return db.execute("SELECT count(*) FROM affected").fetchall()[0][0]
 
 
 def load_records(db: "DuckDBPyConnection", night: Night) -> None:
@@ -91,6 +101,8 @@ def load_records(db: "DuckDBPyConnection", night: Night) -> None:
         db, "holders", ((source, holder.input) for source, holder in enumerate(night.holders)), "source input"
     )
     db.execute(_RECORDS)
+    # What a killed run has staged is no earlier than what this one has.
+    db.execute("UPDATE touched SET run = ? WHERE is_arrival", [night.run])
 
 
 def load_sources(db: "DuckDBPyConnection", night: Night, continued: Set[int]) -> None:
@@ -101,7 +113,7 @@ def load_sources(db: "DuckDBPyConnection", night: Night, continued: Set[int]) ->
     source_of = {holder.input: source for source, holder in enumerate(night.holders)}
     arrivals = dict(enumerate(night.arrivals, len(night.holders)))
     successors = {a.previous: source for source, a in arrivals.items() if a.input in continued}
-    names = sorted({each.name for each in (*night.holders, *night.arrivals)})
+    names = sorted({each.name for each in night.holders} | {each.name for each in night.arrivals})
     rank, releases = {name: place for place, name in enumerate(names)}, _releases(night)
     rows: list[tuple[Any, ...]] = []
     for holder in night.holders:

@@ -1,7 +1,7 @@
 """What to redo for the tables' damaged files. It reads and writes no file."""
 
 from collections import Counter
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 
 from tagmill.pipelines.sources.inputs import Inputs
@@ -11,10 +11,10 @@ from tagmill.pipelines.tables.snapshot import UNKNOWN_TOKENIZER, Snapshot, publi
 @dataclass(frozen=True, kw_only=True)
 class Repair:
     snapshot: Snapshot  # without the damaged files, and with the work that makes them again marked as due
-    lost: set[str]  # shards whose documents must come from their inputs again
-    frozen: set[str]  # shards that are left for their owner to restore
-    warnings: list[str]
-    failures: list[str]
+    lost: Set[str] = frozenset()  # shards whose documents must come from their inputs again
+    frozen: Set[str] = frozenset()  # shards that are left for their owner to restore
+    warnings: Sequence[str] = ()
+    failures: Sequence[str] = ()
 
 
 def plan_repair(

@@ -37,9 +37,9 @@ class Receipt:
 
 @dataclass(frozen=True, kw_only=True)
 class Sharding:
-    shards: list[InputShard]
-    staged: list[Receipt]
-    warnings: list[str]
+    shards: Sequence[InputShard] = ()
+    staged: Sequence[Receipt] = ()
+    warnings: Sequence[str] = ()
 
 
 def cut_into_shards(

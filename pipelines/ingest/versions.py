@@ -3,12 +3,13 @@
 From `holdings`, these statements leave the table `ledger`: the new rows for all that were `touched`.
 """
 
-# A record that its input has dropped is replaced by a new one with its id, if that id is of one record in both
-# states. Otherwise they must lie in one gap between kept records, or a sliding feed would replace its past.
+# A record that its input has dropped is replaced by a new one with its id, if no other record has that id.
+# Otherwise both must lie in one gap between kept records, or a sliding feed would replace its past.
 _REPLACED = """
 CREATE TABLE replaced AS
 WITH pairs AS (
-    SELECT kept.*, if(id IS NULL AND is_repeated, NULL, original) AS anchor FROM kept JOIN records USING (record)
+    SELECT kept.*, if(id IS NULL AND is_repeated, NULL, original) AS anchor
+    FROM kept JOIN records USING (record)
 ), anchors AS (
     SELECT record, anchor, true AS is_kept FROM pairs UNION ALL SELECT original, anchor, true FROM pairs
 ), sides AS (
@@ -18,7 +19,8 @@ WITH pairs AS (
         last_value(anchor IGNORE NULLS) OVER (PARTITION BY source, was_held ORDER BY record DESC) AS gap_stop
     FROM holdings LEFT JOIN anchors USING (record) WHERE own IS NOT NULL)
 SELECT record FROM sides WHERE is_kept IS NULL AND (is_arrival OR is_previous)
-WINDOW same_id AS (PARTITION BY arrival, id), same_gap AS (PARTITION BY arrival, id, gap_start, gap_stop, was_held)
+WINDOW same_id AS (PARTITION BY arrival, id),
+    same_gap AS (PARTITION BY arrival, id, gap_start, gap_stop, was_held)
 QUALIFY is_previous AND (
     (is_only AND bool_or(is_arrival AND is_only) OVER same_id)
     OR (was_held AND (is_reinterpreted OR sum(if(is_arrival, 1, -1)) OVER same_gap >= 0)));
@@ -34,7 +36,9 @@ SELECT doc, CASE
     END AS cause
 FROM holdings GROUP BY doc HAVING cause IS NOT NULL;
 
-CREATE VIEW surviving AS FROM holdings ANTI JOIN removals USING (doc) ANTI JOIN replaced USING (record);
+-- A replaced record that has just arrived in another input still vouches for its stored rows.
+CREATE VIEW surviving AS FROM holdings ANTI JOIN removals USING (doc)
+WHERE record NOT IN (FROM replaced) OR (doc, fields) IN (SELECT (doc, fields) FROM holdings WHERE is_arrival);
 """
 
 _AS_THEY_ARE = "CREATE VIEW remaining AS FROM surviving;"
@@ -43,8 +47,8 @@ _AS_THEY_ARE = "CREATE VIEW remaining AS FROM surviving;"
 _ONE_FOR_EACH_ID = """
 CREATE TABLE remaining AS
 WITH candidates AS (
-    SELECT *, first_value(content) OVER (PARTITION BY id ORDER BY run DESC, name DESC, piece DESC, position DESC,
-        record DESC) AS latest
+    SELECT *, first_value(content) OVER (PARTITION BY id
+        ORDER BY run DESC, name DESC, piece DESC, position DESC, record DESC) AS latest
     FROM surviving WHERE id IS NOT NULL AND hash = content
 ), winners AS (
     SELECT id, doc, content FROM candidates WHERE content = latest
@@ -69,15 +73,16 @@ WITH versions AS (
     QUALIFY row_number() OVER (PARTITION BY doc ORDER BY is_arrival, NOT is_current, record) = 1
 ), keyed AS (
     SELECT first.doc, first.shard AS old_shard, first.is_arrival AS is_new, chosen.fields,
-        if(chosen.is_arrival, chosen.shard, NULL) AS staged_shard, chosen.doc_key AS staged_key, chosen.is_current,
-        if(is_new, staged_key, first.doc_key) AS wanted_key
+        if(chosen.is_arrival, chosen.shard, NULL) AS staged_shard, chosen.doc_key AS staged_key,
+        chosen.is_current, if(is_new, staged_key, first.doc_key) AS wanted_key
     FROM (SELECT record AS doc, shard, doc_key, is_arrival FROM records) first
     SEMI JOIN remaining USING (doc) LEFT JOIN chosen USING (doc)
 ), settled AS (
     SELECT *, is_new AND (wanted_key IN (SELECT doc_key FROM records WHERE NOT is_arrival)
         OR row_number() OVER (PARTITION BY wanted_key ORDER BY doc) > 1) AS is_taken
     FROM keyed)
-SELECT doc, fields, is_new, staged_shard IS NOT NULL AND (is_taken OR NOT is_current OR NOT is_new) AS is_late,
+SELECT doc, fields, is_new,
+    staged_shard IS NOT NULL AND (is_taken OR NOT is_current OR NOT is_new) AS is_late,
     if(is_late, staged_key, NULL) AS staged_key,
     if(is_late, staged_shard || '{late}', coalesce(staged_shard, old_shard)) AS shard,
     if(is_taken, printf('%s-%x.%x', wanted_key, {run}, doc), wanted_key) AS doc_key
@@ -88,20 +93,23 @@ FROM settled;
 # A reject goes when its input is mended, or when the same one is found elsewhere.
 _LEDGER = """
 CREATE TABLE old_ledger AS
-SELECT * EXCLUDE (source, hash, ordinal, record, doc) FROM touched JOIN (SELECT source, name FROM sources) USING (source);
+SELECT * EXCLUDE (source, hash, ordinal, record, doc)
+FROM touched JOIN (SELECT source, name FROM sources) USING (source);
 
 CREATE TABLE ledger AS
 WITH placed AS (
     SELECT d.shard, d.doc_key, staged_key, holder AS input, piece, position, run, id, content,
         nullif(hash, content) AS superseded, r.fields, false AS is_reject, is_held, doc, record, r.name,
-        coalesce(hash = content AND r.fields = d.fields, false) AS is_current, r.name = named.name AS was_named
+        coalesce(hash = content AND r.fields = d.fields, false) AS is_current,
+        r.name = named.name AS was_named
     FROM remaining r JOIN documents d USING (doc)
     LEFT JOIN (SELECT shard, doc_key, name FROM old_ledger WHERE is_named) named
         ON named.shard = d.shard AND named.doc_key = d.doc_key)
 SELECT * EXCLUDE (doc, record, was_named), row_number() OVER (PARTITION BY doc
     ORDER BY is_held DESC, is_current DESC, was_named DESC, name, record) = 1 AS is_named
 FROM placed WINDOW of_doc AS (PARTITION BY doc)
-QUALIFY is_held OR NOT bool_or(is_held) OVER of_doc OR (is_current AND NOT bool_or(is_held AND is_current) OVER of_doc);
+QUALIFY is_held OR NOT bool_or(is_held) OVER of_doc
+    OR (is_current AND NOT bool_or(is_held AND is_current) OVER of_doc);
 
 INSERT INTO ledger BY NAME
 SELECT shard, doc_key, holder AS input, piece, position, run, content, is_reject, is_current, is_named, name,

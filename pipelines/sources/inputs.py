@@ -35,6 +35,7 @@ class Inputs:
     folders: set[str] = field(default_factory=set)  # those that hold the files
     roots: set[str] = field(default_factory=set)  # the starts of names that were listed
     skipped: Counter[str] = field(default_factory=Counter)
+    empty: list[str] = field(default_factory=list)  # a line for each argument that names no file
     failures: list[str] = field(default_factory=list)  # a line for each folder that cannot be listed
 
     @property
@@ -45,7 +46,9 @@ class Inputs:
         ]
 
 
-def list_inputs(typed: Sequence[str], output: str, skip: Sequence[str] = ()) -> Inputs:
+def list_inputs(
+    typed: Sequence[str], output: str, skip: Sequence[str] = (), may_be_empty: bool = False
+) -> Inputs:
     """Expand folders and globs. A file that is reached twice counts once."""
     inputs = Inputs()
     for argument in typed:
@@ -58,7 +61,9 @@ def list_inputs(typed: Sequence[str], output: str, skip: Sequence[str] = ()) -> 
             raise InputError(f"{error.filename or argument}: {cause_of(error)}.") from None
         if not found:
             problem = "nothing matches" if _WILDCARD.search(argument) else "no such file, or an empty folder"
-            raise InputError(f"{argument}: {problem}.")
+            inputs.empty.append(f"{argument}: {problem}.")
+            if not may_be_empty:
+                raise InputError(inputs.empty[0])
         for file in found:
             if file is not None:
                 real = full_name(file.name)

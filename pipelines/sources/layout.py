@@ -1,6 +1,6 @@
 """How to read a file: what the user said, and what planning found out from its first bytes."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Literal
 
 DateOrder = Literal["dmy", "mdy"]
@@ -22,7 +22,7 @@ class ReadOptions:
 
     @property
     def given(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if value is not None}
+        return {name: value for name, value in vars(self).items() if value is not None}
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -31,7 +31,7 @@ def database(**settings: str | bool) -> Iterator["DuckDBPyConnection"]:
             yield connection
 
 
-def scan(connection: "DuckDBPyConnection", names: Sequence[str], **options: bool) -> "DuckDBPyRelation":
+def scan(connection: "DuckDBPyConnection", names: Sequence[str], **options: Any) -> "DuckDBPyRelation":
     """Return the rows of some Parquet files. DuckDB opens plain local ones itself, which is faster."""
     if not all(map(_PLAIN_PATH.fullmatch, names)):
         if not connection.filesystem_is_registered(_PROTOCOL):

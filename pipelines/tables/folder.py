@@ -55,8 +55,13 @@ class OutputFolder(WorkFolder):
         self.save(SNAPSHOT, snapshot)
 
     def save(self, name: str, value: object) -> None:
-        """Python's own JSON, unlike msgspec's, takes the names of files that are not UTF-8."""
-        self.write(name, json.dumps(msgspec.to_builtins(value), separators=(",", ":")).encode())
+        try:
+            content = msgspec.json.encode(value)
+        except (
+            UnicodeEncodeError
+        ):  # Python's own JSON is far slower, but takes a file's name that is not UTF-8.
+            content = json.dumps(msgspec.to_builtins(value)).encode()
+        self.write(name, content)
 
     def load(self, name: str, kind: type[Value]) -> Value | None:
         """Return None if the file is missing or damaged."""

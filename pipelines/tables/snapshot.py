@@ -58,7 +58,7 @@ class Input:
 
     @property
     def counts(self) -> Counts:
-        return total(extent.counts for extent in self.extents)
+        return self.extents[0].counts if len(self.extents) == 1 else total(e.counts for e in self.extents)
 
     @property
     def ending(self) -> Ending:

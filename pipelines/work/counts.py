@@ -1,7 +1,8 @@
 """What became of the records that were read."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
+from typing import Any
 
 from tagmill.model.base.errors import TagmillError
 from tagmill.pipelines.sources.records import Item, Record, Reject, Skip, SkippedFile, SourceDocument
@@ -51,15 +52,16 @@ class Counts:
 
 
 def total(parts: Iterable[Counts]) -> Counts:
-    result, names = Counts(), [f.name for f in fields(Counts)]
+    sums: dict[str, Any] = {}
     for part in parts:
-        for name in names:
-            if isinstance(value := getattr(part, name), int):
-                setattr(result, name, getattr(result, name) + value)
-            else:
-                tally = getattr(result, name)
-                tally.update({key: tally.get(key, 0) + count for key, count in value.items()})
-    return result
+        for name, value in vars(part).items():
+            if value and isinstance(value, int):
+                sums[name] = sums.get(name, 0) + value
+            elif value:
+                tally = sums.setdefault(name, {})
+                for key, count in value.items():
+                    tally[key] = tally.get(key, 0) + count
+    return Counts(**sums)
 
 
 def total_seconds(parts: Iterable[Mapping[str, float]]) -> dict[str, float]:

@@ -64,7 +64,10 @@ def segments(source: Source, separator: re.Pattern[bytes]) -> Iterator[Segment]:
         too_large = size > MAX_RECORD_BYTES
         data = b"".join(parts)[:1024] if too_large else b"".join(parts)
         data = data if opening else data.removeprefix(codecs.BOM_UTF8)
-        return Segment(opening, data, place, too_large, ends_file)
+        is_unended = ends_file and separator.pattern == source.layout.newline.encode()
+        return Segment(
+            opening, data, replace(place, is_unended=True) if is_unended else place, too_large, ends_file
+        )
 
     done = 0  # How much of this block a separator in the last one has taken.
     for block, ahead in _with_lookahead(_blocks(source)):
@@ -95,8 +98,7 @@ def segments(source: Source, separator: re.Pattern[bytes]) -> Iterator[Segment]:
 
 
 def lines(source: Source) -> Iterator[Segment]:
-    for line in segments(source, re.compile(source.layout.newline.encode())):
-        yield line._replace(place=replace(line.place, is_unended=True)) if line.ends_file else line
+    return segments(source, re.compile(source.layout.newline.encode()))
 
 
 def content(source: Source) -> Iterator[bytes]:

@@ -47,7 +47,7 @@ def test_tables_have_the_declared_schema_and_name_their_model(tmp_path, table):
     described = ", ".join(f"{row[0]} {row[1]}" for row in duckdb.sql(f"DESCRIBE FROM '{file}'").fetchall())
     assert described.replace('"', "") == COLUMNS[table].replace('"', "")
     stamp = json.loads(pq.read_schema(file).metadata[b"tagmill"])
-    assert (stamp["schema_version"], stamp["precision"]) == (2, "int8")
+    assert (stamp["schema_version"], stamp["precision"]) == (3, "int8")
     assert stamp["models"] == [
         {"name": "english", "hash": read_manifest(BUNDLED).hash, "tasks": ["pos", "chunk", "ner"]}
     ]
@@ -85,7 +85,7 @@ RECORDS = st.sampled_from(
 def test_counts_balance_with_the_rows_at_any_shard_size(tmp_path_factory, pages, shard_bytes):
     folder = tmp_path_factory.mktemp("run")
     path = write(folder / "a", dump(page(0, "First", "Moss."), *pages))
-    counts = run_job(path, folder / "out", shard_bytes=shard_bytes).counts
+    counts = run_job(path, folder / "out", shard_bytes=shard_bytes, max_reject_rate=1).counts
     assert (
         counts.read
         == len(pages) + 1
@@ -137,7 +137,7 @@ def test_says_when_a_file_cannot_be_split(tmp_path, content, cause):
 
 
 def test_too_many_rejects_fail_every_run_until_allowed(tmp_path):
-    run_job(write(tmp_path / "a", news(1) + "{\n" * 99), tmp_path / "few")
+    run_job(write(tmp_path / "a", news(99) + "{\n" * 99), tmp_path / "few")
     path = write(tmp_path / "a", news(900) + "{\n" * 100)
     for _ in range(2):
         with pytest.raises(TagmillError, match=r"100 of 1,000 records were rejected \(100 broken JSON\)"):

@@ -4,7 +4,6 @@ import bz2
 import gzip
 import io
 import itertools
-import os
 import shutil
 import zipfile
 
@@ -14,17 +13,12 @@ import pytest
 
 import tagmill
 from tagmill.pipelines.storage.local import LocalStore
-from tests.corpora import dump, ids, news, page, rows, run_job, summaries, write
+from tests.corpora import dump, ids, jsonl, news, page, rows, run_job, summaries, write
 from tests.corpora import tagmill as command
 from tests.kills import killed_at
 from tests.spark import needs_java, spark_submit
 
 TABLES = ("documents", "sentences", "rejects")
-
-
-@pytest.fixture(autouse=True)
-def no_power_cuts(monkeypatch):
-    monkeypatch.setattr(os, "fsync", lambda _: None)
 
 
 @pytest.fixture
@@ -34,11 +28,6 @@ def corpus(tmp_path):
     write(tmp_path / "in/b.gz", gzip.compress(news(10, 10).encode()))
     write(tmp_path / "in/c", news(10, 20))
     return tmp_path / "in"
-
-
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
 
 
 def table_files(output):
@@ -102,9 +91,9 @@ def test_the_limit_counts_documents_across_files(corpus, out, limit, rejects):
     assert (summary.limit, summary.counts.rejects) == (limit, rejects)
 
 
-def test_a_full_run_keeps_the_files_that_a_preview_read_whole(corpus, out):
+def test_a_full_run_annotates_nothing_that_a_preview_has(corpus, out):
     run_job(corpus, out, limit=12)
-    assert run_job(corpus, out).run_counts["written"] == 20
+    assert run_job(corpus, out).run_counts["written"] == 18
 
 
 @pytest.mark.parametrize("past", ["none", "a full run", "a full run, and touched files"])
@@ -138,15 +127,12 @@ def test_a_preview_of_a_new_file_makes_the_folder_incomplete(corpus, out):
 
 
 @pytest.mark.parametrize("first", [None, 3])
-@pytest.mark.parametrize("change", ["tasks", "edit", "move and append"])
+@pytest.mark.parametrize("change", ["options", "edit"])
 def test_what_would_replace_rows_is_left_to_a_full_run(corpus, out, first, change):
     run_job(corpus / "a", out, limit=first)
-    options = {"tasks": ["date"]} if change == "tasks" else {}
+    options = {"reading": {"title_field": "id"}} if change == "options" else {}
     if change == "edit":
-        write(corpus / "a", news(9, 100))
-    elif change == "move and append":
-        write(corpus / "a2", (corpus / "a").read_text() + news(2, 100))
-        (corpus / "a").unlink()
+        write(corpus / "a", news(10).replace("Lima", "Quito"))
     before = table_files(out)
     (warning,) = run_job(corpus, out, limit=8, overwrite=True, **options).warnings
     assert "a preview leaves them as they are" in warning
@@ -168,11 +154,14 @@ def test_a_full_run_finds_a_previewed_file_that_has_moved(tmp_path, out):
     assert keys <= set(documents)
 
 
-def test_a_copy_of_a_later_file_is_a_second_input(corpus, out):
-    run_job(corpus / "c", out)
-    shutil.copy(corpus / "c", corpus / "0")
-    run_job(corpus, out, limit=1)
-    assert ids(out) == [20, *range(20, 30)]
+@pytest.mark.parametrize("has_ids", [True, False])
+def test_a_previewed_copy_stands_once_after_the_full_run(tmp_path, out, has_ids):
+    original = write(tmp_path / "in/b", news(5) if has_ids else jsonl(*"pqrst"))
+    run_job(original, out)
+    shutil.copy(original, original.with_name("a"))
+    run_job(original.parent, out, limit=1)
+    run_job(original.parent, out)
+    assert len(rows(out, "documents")) == 5
 
 
 def test_a_redone_tokenized_folder_is_not_taken_in_twice(corpus, out, tmp_path):

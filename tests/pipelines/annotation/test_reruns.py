@@ -7,14 +7,19 @@ import os
 import resource
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
+import pyarrow.parquet as pq
 import pytest
 
+from tagmill.model.annotator import ArrowAnnotator
 from tagmill.model.base.errors import InputError, TagmillError
 from tagmill.pipelines.annotation import run as run_module
 from tagmill.pipelines.annotation import worker
 from tagmill.pipelines.engines.engine import WorkerContext
+from tagmill.pipelines.ingest.known import ship_filter
 from tagmill.pipelines.storage.local import LocalStore
+from tagmill.pipelines.tables.folder import OutputFolder
 from tagmill.pipelines.work.lock import exclusive
 from tests.corpora import ids, news, rows, run_job, tagmill, write
 
@@ -29,12 +34,6 @@ def test_a_rerun_with_nothing_to_do_rewrites_no_data(tmp_path):
     before = data_files(out)
     again = run_job(os.path.relpath(path), out, ["ner", "pos"], shard_bytes=77)
     assert (again.shards_written, again.counts, data_files(out)) == (0, first.counts, before)
-
-
-def test_rerun_replaces_rows_of_a_changed_file(tmp_path):
-    run_job(write(tmp_path / "a", news(20)), tmp_path / "out", shard_bytes=200)
-    run_job(write(tmp_path / "a", news(9, 100)), tmp_path / "out", shard_bytes=300)
-    assert ids(tmp_path / "out") == list(range(100, 109))
 
 
 def test_rerun_replaces_rows_after_a_change_of_model_or_option(tmp_path, small_model):
@@ -70,10 +69,10 @@ def test_a_new_small_file_leaves_earlier_groups_alone(tmp_path):
 
 def test_rows_of_a_deleted_file_outlive_a_change_to_its_group(tmp_path):
     write(tmp_path / "in/kept", news(1, 1) + "{kept\n")
-    write(tmp_path / "in/changed", news(1, 2) + "{changed\n")
+    write(tmp_path / "in/changed", news(1, 30) + "{changed\n")
     run_job(tmp_path / "in", tmp_path / "out", ["all"])
     (tmp_path / "in/kept").unlink()
-    write(tmp_path / "in/changed", news(1, 30))
+    write(tmp_path / "in/changed", news(1, 30).replace("rice", "tea"))
     run_job(tmp_path / "in", tmp_path / "out", ["all"])
     assert sorted(row["doc_id"] for row in rows(tmp_path / "out", "sentences")) == ["1", "1", "30", "30"]
     assert [row["excerpt"] for row in rows(tmp_path / "out", "rejects")] == ["{kept"]
@@ -87,15 +86,6 @@ def test_only_tagmills_own_files_are_deleted(tmp_path):
     for count in (1, 2):
         run_job(write(tmp_path / "a", news(count)), tmp_path / "out")
     assert [file.read_text() for file in theirs] == ["theirs"] * 3
-
-
-@pytest.mark.parametrize(("lost", "redone"), [("_commits", False), ("sentences", True), ("documents", True)])
-def test_a_shard_that_lost_a_file_is_restored_or_redone(tmp_path, lost, redone):
-    path, out = write(tmp_path / "a", news(20)), tmp_path / "out"
-    run_job(path, out, shard_bytes=300)
-    next((out / lost).iterdir()).unlink()
-    assert run_job(path, out, shard_bytes=200).shards_written == (2 if redone else 0)
-    assert (ids(out), len(rows(out, "sentences"))) == (list(range(20)), 40)
 
 
 def test_two_runs_cannot_share_a_folder(tmp_path):
@@ -138,18 +128,25 @@ def test_a_dry_run_shows_the_work_and_changes_nothing(tmp_path):
             "tokenize", tmp_path / "in", "--output", out, "--prune", "--dry-run"
         ).stdout.splitlines()
 
-    same, changed, gone = (write(tmp_path / "in" / name, news(1)) for name in "abc")
+    grown, changed, gone = (write(tmp_path / "in" / name, news(1, n)) for n, name in enumerate("abc"))
     out = tmp_path / "out"
-    assert (dry_run()[0], out.exists()) == (f"add\t{same}", False)
+    assert (dry_run()[0], out.exists()) == (f"add\t{grown}", False)
     run_job(tmp_path / "in", out, shard_bytes=60)
     gone.unlink()
-    write(changed, news(2))
+    write(grown, news(1) + news(1, 5))
+    write(changed, news(1, 6))
     new, before = (
-        write(tmp_path / "in/d", news(1, 7)),
+        write(tmp_path / "in/d\nprune", news(1, 7)),
         {file: file.stat().st_mtime_ns for file in out.rglob("*")},
     )
-    total = "1 shard(s) to write from 0.0 MB of 2 input(s), 2 up to date, 1 input(s) to prune"
-    assert dry_run() == [f"add\t{new}", f"redo\t{changed}", f"prune\t{gone}", total]
+    assert dry_run() == [
+        f"add\t{new.parent}/d\\nprune",
+        f"append\t{grown}",
+        f"redo\t{changed}",
+        f"prune\t{gone}",
+        "1 shard(s) to write from 0.0 MB of 3 input(s), 3 up to date, 1 input(s) to prune",
+        "Inputs marked redo or prune may have documents replaced or removed.",
+    ]
     assert {file: file.stat().st_mtime_ns for file in out.rglob("*")} == before
 
 
@@ -171,18 +168,52 @@ def test_a_worker_that_outlives_its_run_publishes_nothing(tmp_path, monkeypatch)
         run_job(path, out, shard_bytes=200)
     run_job(path, out)
     job, shard = stalled[0]
+    ship_filter(OutputFolder(job.output), job.run, [])
     with pytest.raises(TagmillError, match="lost its lock"):  # It was past its first look at the lock.
-        worker._write_and_commit(job, shard, shard.pieces, worker.OutputFolder(job.output), WorkerContext())
-    assert ids(out) == list(range(9))
+        worker._stage(job, shard, shard.pieces, WorkerContext())
+    assert (ids(out), list(out.glob("_pending/*"))) == (list(range(9)), [])
 
 
-def test_overlapping_commits_are_mended(tmp_path):
-    path, out = write(tmp_path / "a", news(20)), tmp_path / "out"
-    for folder, shard_bytes in ((out, 200), (tmp_path / "other", 330)):
-        run_job(path, folder, shard_bytes=shard_bytes)
-    shutil.copytree(tmp_path / "other", out, dirs_exist_ok=True)
-    assert run_job(path, out).counts.written == 20
-    assert ids(out) == list(range(20))
+@pytest.mark.parametrize("nights", [10, pytest.param(200, marks=pytest.mark.slow)])
+def test_small_files_are_compacted_as_they_pile_up(corpus, out, nights):
+    for night in range(nights):
+        summary = run_job(write(corpus / str(night), news(1, night)).parent, out)
+        assert [pq.read_metadata(out / name).num_rows for name in summary.files["added"]] == [1, 0, 2]
+        assert len([file for file in out.rglob("*") if file.is_file() and file.parent.name != "_runs"]) <= 36
+    assert ids(out) == list(range(nights))
+
+
+@pytest.mark.parametrize("work", ["process_shard", "process_rewrite"])
+def test_a_rerun_goes_on_from_the_shards_that_were_finished(corpus, out, monkeypatch, work):
+    annotated, annotate, process = [], ArrowAnnotator.annotate, getattr(run_module, work)
+
+    def stopping(*arguments):
+        if len(annotated) == 2:
+            raise Crash
+        process(*arguments)
+
+    if work == "process_rewrite":
+        run_job(write(corpus / "a", news(12)), out, shard_bytes=200)
+    monkeypatch.setattr(
+        ArrowAnnotator,
+        "annotate",
+        lambda a, texts, *rest, **more: annotated.append(texts) or annotate(a, texts, *rest, **more),
+    )
+    with monkeypatch.context() as patch, pytest.raises(Crash):  # noqa: PT012
+        patch.setattr(run_module, work, stopping)
+        run_job(write(corpus / "a", news(12)), out, ["date"], shard_bytes=200)
+    run_job(corpus / "a", out, ["date"], shard_bytes=500)
+    assert (ids(out), sum(map(len, annotated))) == (list(range(12)), 12)
+
+
+def test_where_folders_cannot_be_exchanged_files_are_moved(corpus, out, monkeypatch):
+    def refused(*_):
+        raise OSError(errno.EINVAL, "Invalid argument")
+
+    monkeypatch.setattr(LocalStore, "exchange", refused)
+    run_job(write(corpus / "a", news(3)), out)
+    run_job(write(corpus / "a", news(3, 1)), out, prune=True)
+    assert (ids(out), len(rows(out, "sentences")), list(out.glob("_pending/*"))) == ([1, 2, 3], 6, [])
 
 
 def test_a_full_disk_fails_one_shard_and_a_rerun_finishes(tmp_path):
@@ -215,18 +246,16 @@ class Crash(BaseException):
     pass
 
 
-@pytest.mark.parametrize(
-    ("fault", "prune"),
-    [(Crash(), False), pytest.param(OSError(errno.ENOSPC, "No space left"), True, marks=pytest.mark.slow)],
-)
-def test_a_fault_at_any_step_never_doubles_rows_and_a_rerun_ends_clean(tmp_path, monkeypatch, fault, prune):
-    folder, out = tmp_path / "in", tmp_path / "out"
+@pytest.mark.slow
+@pytest.mark.parametrize("fault", [Crash(), OSError(errno.ENOSPC, "No space left")])
+def test_a_fault_at_any_step_leaves_each_table_before_or_after(corpus, out, tmp_path, monkeypatch, fault):
     for name, content in {"big": news(8), "gone": news(1, 20), "small": news(1, 21)}.items():
-        write(folder / name, content)
-    run_job(folder, tmp_path / "old", shard_bytes=200)
-    (folder / "gone").unlink()
-    write(folder / "big", "\n" + news(10))
-    write(folder / "small", "\n" + news(2, 21))
+        write(corpus / name, content)
+    run_job(corpus, tmp_path / "old", shard_bytes=200)
+    (corpus / "gone").unlink()
+    write(corpus / "big", news(10).replace("cost 3", "was 3"))
+    write(corpus / "small", "\n" + news(2, 21))
+    run_job(corpus, shutil.copytree(tmp_path / "old", tmp_path / "new"), prune=True)
 
     def crashing(method):
         def step(*arguments):
@@ -240,21 +269,14 @@ def test_a_fault_at_any_step_never_doubles_rows_and_a_rerun_ends_clean(tmp_path,
         shutil.rmtree(out, ignore_errors=True)
         shutil.copytree(tmp_path / "old", out)
         steps = itertools.count()
-        with monkeypatch.context() as patch:
-            patch.setattr(LocalStore, "publish", crashing(LocalStore.publish))
-            patch.setattr(LocalStore, "delete", crashing(LocalStore.delete))
-            patch.setattr(os, "fsync", lambda _: None)
-            try:
-                run_job(folder, out, shard_bytes=300, prune=prune)
-                break
-            except (Crash, OSError, TagmillError):
-                pass
-        sentences = [(int(row["doc_id"]), row["sentence"]) for row in rows(out, "sentences")]
-        assert len(set(sentences)) == len(sentences)
-        assert sorted(set(ids(out))) == ids(out)
-        assert {number for number, _ in sentences} <= set(ids(out))
-        assert (out / "_SUCCESS").exists() == (crash_at == 0)
-        run_job(folder, out, shard_bytes=250, prune=prune)
-        expected = [*range(10), *[20] * (not prune), 21, 22]
-        assert (ids(out), len(rows(out, "sentences"))) == (expected, 2 * len(expected))
+        with monkeypatch.context() as patch, suppress(Crash, OSError, TagmillError):
+            for name in ("publish", "delete", *(["exchange"] if isinstance(fault, Crash) else [])):
+                patch.setattr(LocalStore, name, crashing(getattr(LocalStore, name)))
+            run_job(corpus, out, shard_bytes=300, prune=True)
+        if next(steps) <= crash_at:
+            break
+        for table in ("documents", "sentences"):
+            assert rows(out, table) in (rows(tmp_path / "old", table), rows(tmp_path / "new", table))
+        run_job(corpus, out, shard_bytes=250, prune=True)
+        assert rows(out, "sentences") == rows(tmp_path / "new", "sentences")
     assert crash_at > 25

@@ -18,18 +18,21 @@ def test_annotating_tokenized_output_gives_the_rows_of_the_raw_dumps(tmp_path, p
         assert rows(tmp_path / "later", table) == rows(tmp_path / "direct", table) != []
 
 
-def test_rows_follow_when_the_tokenized_folder_is_redone(tmp_path):
-    for count in (2, 3):
-        run_job(write(tmp_path / "raw", news(count)), tmp_path / "tokens")
-        run_job(tmp_path / "tokens", tmp_path / "out", ["pos"])
-        assert ids(tmp_path / "out") == list(range(count))
+@pytest.mark.slow
+def test_rows_follow_the_tokenized_folder_as_it_is_edited_pruned_and_compacted(corpus, out, tmp_path):
+    for night in range(9):
+        write(corpus / str(night), jsonl(f"Rye {night}.", "Thanks!", f"Tea {night}."))
+        write(corpus / "a", news(2, night // 4).replace("rice", "rope", night % 2))
+        run_job(corpus, tmp_path / "tokens", prune=True)
+        run_job(tmp_path / "tokens", out)
+        assert rows(out, "documents") == rows(tmp_path / "tokens", "documents")
 
 
-def test_one_corpus_cannot_enter_both_raw_and_tokenized(tmp_path):
+def test_a_corpus_that_enters_both_raw_and_tokenized_stands_once(tmp_path):
     run_job(write(tmp_path / "raw", news(2)), tmp_path / "tokens")
     run_job(tmp_path / "raw", tmp_path / "out")
-    with pytest.raises(InputError, match="would be doubled"):
-        run_job(tmp_path / "tokens", tmp_path / "out")
+    run_job(tmp_path / "tokens", tmp_path / "out")
+    assert ids(tmp_path / "out") == [0, 1]
 
 
 def test_unfinished_output_and_a_runs_own_output_are_refused(tmp_path):
@@ -45,6 +48,9 @@ def test_the_kinds_that_markup_gave_survive(tmp_path):
     text = "Moss is a plant.\n== Is it rare? ==\n* It is not. It is common.\n== See also ==\n* [[Fern]]"
     write(tmp_path / "raw", dump(page(1, "Moss", text), page(2, "Fern", "Green\n\nIt has fronds.")))
     run_job(tmp_path / "raw", tmp_path / "tokens")
+    run_job(
+        (tmp_path / "raw").rename(tmp_path / "moved"), tmp_path / "tokens"
+    )  # It rewrites only the documents.
     run_job(tmp_path / "tokens", tmp_path / "out", ["pos"])
     kinds = [(row["text"], row["kind"]) for row in rows(tmp_path / "out", "sentences")]
     assert kinds == [(row["text"], row["kind"]) for row in rows(tmp_path / "tokens", "sentences")]

@@ -1,4 +1,4 @@
-"""What workers leave among the pending files. A receipt comes last, so it shows that a unit of work is done."""
+"""What workers leave among the pending files. A receipt comes last, and shows that a unit of work is done."""
 
 from collections.abc import Iterable, Iterator, Set
 
@@ -16,20 +16,20 @@ from tagmill.pipelines.work.lock import check_held
 SPOOL = "spool"
 _BLOCK = pa.struct([("kind", pa.string()), ("start", pa.int32()), ("stop", pa.int32())])
 SPOOL_SCHEMA = DOCUMENTS.append(pa.field("blocks", pa.list_(_BLOCK)))
-_RECEIPT = "receipt"
+RECEIPT = "receipt"
 
 
 def leave_receipt(folder: OutputFolder, run: str, name: str, receipt: Receipt) -> None:
     check_held(folder.root, run)
-    folder.save(pending_name(_RECEIPT, name), receipt)
+    folder.save(pending_name(RECEIPT, name), receipt)
 
 
 def receipt_of(folder: OutputFolder, name: str) -> Receipt | None:
-    return folder.load(pending_name(_RECEIPT, name), Receipt)
+    return folder.load(pending_name(RECEIPT, name), Receipt)
 
 
 def finished_units(folder: OutputFolder) -> set[str]:
-    return folder.names(PENDING, f".{_RECEIPT}")
+    return folder.names(PENDING, f".{RECEIPT}")
 
 
 def receipts_of(folder: OutputFolder, names: Iterable[str]) -> dict[str, Receipt]:
