@@ -66,6 +66,30 @@ def test_the_later_input_wins_an_id_though_a_killed_run_read_it_first(tmp_path):
     assert [row["text"] for row in rows(out, "documents")] == ["The larger shard is read first."]
 
 
+def test_editing_the_neighbour_of_a_repeated_text_changes_no_other_document(tmp_path):
+    texts = ["Rye one.", "Thanks!", "Rye two.", "Tea one.", "Tea two.", "Thanks!", "Tea three."]
+    run_job(write(tmp_path / "a", jsonl(*texts)), tmp_path / "out")
+    before = documents(tmp_path / "out", "doc_key", "text")
+    run_job(write(tmp_path / "a", jsonl(*texts).replace("Tea two", "Tea 2")), tmp_path / "out")
+    after = documents(tmp_path / "out", "doc_key", "text")
+    assert [row["text"] for row in before if row not in after] == ["Tea two."]
+
+
+@pytest.mark.xfail(strict=True, reason="appended lines are matched without the lines before them")
+@pytest.mark.parametrize(
+    ("start", "line"),
+    [(jsonl("One.", "Two.", "Three."), jsonl("Four.")), (news(3), news(1))],
+    ids=["with no id", "repeated"],
+)
+def test_an_appended_line_stands_once_if_a_copy_of_the_file_has_it_too(tmp_path, start, line):
+    write(tmp_path / "in/log", start)
+    run_job(tmp_path / "in", tmp_path / "out")
+    write(tmp_path / "in/backup", start + line)
+    write(tmp_path / "in/log", start + line)
+    run_job(tmp_path / "in", tmp_path / "out")
+    assert len(rows(tmp_path / "out", "documents")) == 4
+
+
 @pytest.mark.xfail(strict=True, reason="a preview takes the moved files for new inputs")
 def test_a_preview_does_not_hide_that_a_folder_was_renamed(tmp_path):
     write(tmp_path / "old/a", news(3))

@@ -205,8 +205,14 @@ class Nights:
         tables, stored = checks.by_tagmill(self.output), self.oracle.stored
         found = self.found(tables)
         assert not stored - found, "a preview has removed rows"
-        assert not found - (stored | self.oracle.held(files)), "doubled"
         assert (found - stored).total() <= limit
+        if extra := found - (stored | self.oracle.held(files)):
+            # The limit may fall before the third in a row of copies with no id. The full run must see to them.
+            assert extra.total() <= 3, f"doubled: {extra}"
+            assert not any(record.id for record in extra), f"doubled: {extra}"
+            self.oracle.commit(files, found - extra, self.unique_ids, is_sure=False)
+            self.run()
+            return
         self.check_keys(tables)
         checks.check_sentences(tables, self.layers)
         self.tables = tables
