@@ -67,9 +67,15 @@ class Company:
     references: list[Span]
 
 
+def split(text: str, sign: str) -> list[str]:
+    """Split at each `sign` that has no backslash before it."""
+    return re.split(rf"(?<!\\){re.escape(sign)}", text)
+
+
 def occurrences(item: Item, quote: str, any_case: bool = True) -> list[Span]:
     """Find `phrase`, `3:phrase` (in line 3) or `3:phrase~2` (its second occurrence there)."""
-    parsed = re.fullmatch(r"(?:(\d+):)?(.+?)(?:~([1-9]))?", re.sub(r"@\d+", "", quote).strip())
+    plain = re.sub(r"\\([|@>])|@\d+", r"\1", quote).strip()
+    parsed = re.fullmatch(r"(?:(\d+):)?(.+?)(?:~([1-9]\d?))?", plain)
     if not parsed:
         raise AnswerError("a quote is empty")
     line, phrase, nth = parsed.groups()
@@ -113,16 +119,16 @@ def nearest(item: Item, spans: Sequence[Span], trigger: Span, ahead: int = 1) ->
 
 
 def parse_company(item: Item, line: str) -> tuple[str, Company]:
-    parsed = re.fullmatch(rf"({LETTER})(\*?)([+-]?) +([^@]+?)((?: *@.*)?)", line)
+    parsed = re.fullmatch(rf"({LETTER})(\*?)([+-]?) +((?:\\@|[^@])+?)((?: *(?<!\\)@.*)?)", line)
     if not parsed:
         raise AnswerError('write a company as "A*+ Full Name|Short name @1-3,5"')
-    names = [] if parsed[4] == "?" else [name.strip() for name in parsed[4].split("|")]
+    names = [] if parsed[4] == "?" else [name.strip() for name in split(parsed[4], "|")]
     if not names and item.kind != "sentence":
         raise AnswerError("only a further sentence may have a company without a name")
     for name in names:
         locate(item, name)
     marked, references = item.references, []
-    for reference in (part.strip() for part in parsed[5].split("@")[1:]):
+    for reference in (part.strip() for part in split(parsed[5], "@")[1:]):
         if re.fullmatch(r"\d+(-\d+)?([, ]+\d+(-\d+)?)*,?", reference):
             for first, last in re.findall(r"(\d+)(?:-(\d+))?", reference):
                 if not 1 <= int(first) <= int(last or first) <= len(marked):
@@ -171,9 +177,9 @@ def split_value(key: str, answer: str) -> tuple[list[str], str, int]:
     """Part "-$2 million|$2 mln>2e6" into its quotes, the value that is given, and the sign."""
     quotes, given = answer, ""
     if key not in ("o", "s", "p", "j"):
-        quotes, _, given = answer.partition(">")
+        quotes, given, *_ = *split(answer, ">"), ""
     sign = -1 if key in SUMS and quotes.startswith("-") else 1
-    return [quote for quote in quotes[sign < 0 :].split("|") if quote.strip()], given.strip(), sign
+    return [quote for quote in split(quotes[sign < 0 :], "|") if quote.strip()], given.strip(), sign
 
 
 def parse_values(item: Item, fields: dict[str, str], quoted: dict[str, str]) -> Label:

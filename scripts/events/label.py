@@ -1,18 +1,19 @@
-"""Draw the text to label, write sheets, check answers, and show or compare the labels. See README.md."""
+"""Draw the text to label, write sheets, check answers, and show, compare or restore them. See README.md."""
 
 import argparse
 import gzip
 import json
 import os
-import re
 import sys
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
+from agreement import Row, counts, renamed
 from answers import FORMAT, Label, parse_item, split_answers
+from restore import answer
 from sample import draw_batches
 from sheets import Item, parts, render
 
@@ -90,10 +91,31 @@ def read_labels(batch: str) -> list[Label]:
     return labels
 
 
+def labelled(work: Path, batch: str) -> Iterator[tuple[Label, Item]]:
+    for label, item in zip(read_labels(batch), read_items(work, batch), strict=False):
+        if label["hash"] != item.hash:
+            sys.exit(f"{label['id']}: the text is not the one that was labelled. Check the corpus's version.")
+        yield label, item
+
+
+def restore(work: Path, batch: str) -> None:
+    """Write the answers that `check` turns into this batch's labels, so that they can be corrected."""
+    if any(work.glob(f"answers/{batch}.*.txt")):
+        sys.exit(f"{work}/answers has answers for {batch}. Edit those, or delete them first.")
+    answers = {}
+    for label, item in labelled(work, batch):
+        lines = answers[label["n"]] = answer(label, item)
+        if json.loads(json.dumps({"n": label["n"]} | parse_item(item, lines)[0])) != label:
+            print(f"#{label['n']}: this answer does not give quite the same label. Read it.")
+    (work / "answers").mkdir(exist_ok=True)
+    for number, part in enumerate(parts(read_items(work, batch)), 1):
+        if text := "".join("\n".join([f"#{key}", *answers[key], ""]) for key in part if key in answers):
+            (work / f"answers/{batch}.{number}.txt").write_text(text, encoding="utf-8")
+    print(f"Wrote {work}/answers/{batch}.N.txt. Edit them, then run `check {batch}`.")
+
+
 def rows(label: Label, item: Item) -> Iterator[dict[str, object]]:
     """Give the rows of `events` that a label stands for. A date that was not normalised stays a quote."""
-    if label["hash"] != item.hash:
-        sys.exit(f"{label['id']}: the text is not the one that was labelled. Check the corpus's version.")
     for event in label["events"]:
         row = {key: value for key, value in event.items() if key not in ("values", "spans", "mentions")}
         for role in (role for role in ("company", "counterparty", "seller") if role in row):
@@ -106,48 +128,50 @@ def rows(label: Label, item: Item) -> Iterator[dict[str, object]]:
         yield row
 
 
-def described(work: Path, batch: str) -> dict[int, list[str]]:
-    items = read_items(work, batch)
-    return {
-        label["n"]: [
-            re.sub(r"\s+", " ", "; ".join(f"{key}={value}" for key, value in row.items()))
-            for row in rows(label, items[label["n"] - 1])
-        ]
-        for label in read_labels(batch)
-    }
+def described(row: Row) -> str:
+    return " ".join("; ".join(f"{key}={value}" for key, value in row.items()).split())
 
 
 def show(work: Path, batch: str) -> None:
-    for number, lines in described(work, batch).items():
-        for line in lines:
-            print(f"#{number} {line}")
+    for label, item in labelled(work, batch):
+        for number, row in enumerate(rows(label, item)):
+            print(f"#{label['n']}.{number} {described(row)}")
 
 
-def compare(work: Path, batch: str) -> None:
-    first, second = (described(work, batch.removesuffix("b") + suffix) for suffix in ("", "b"))
-    same = total = 0
-    for number in sorted(first.keys() & second.keys()):
-        one, other = Counter(first[number]), Counter(second[number])
-        same, total = same + (one & other).total(), total + one.total() + other.total()
-        for sign, lines in (("<", one - other), (">", other - one)):
-            for line in lines:
-                print(f"#{number} {sign} {line}")
-    print(f"Rows that agree in every field: F1 {200 * same / max(total, 1):.1f}.")
+def compare(work: Path, *batches: str) -> None:
+    """Print the rows in which each batch and its second labelling differ, and the agreement over all."""
+    totals: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for batch in batches:
+        for (first, item), second in zip(labelled(work, batch), read_labels(f"{batch}b"), strict=False):
+            second = renamed(second, first)
+            ones, others = (list(rows(label, item)) for label in (first, second))
+            for row in ones + others:
+                row.pop("is_doubtful", None)
+            for name, same, one, other in counts(first, second, ones, others):
+                totals[name].update(same=same, both=one + other)
+            for sign, these, those in (("<", ones, others), (">", others, ones)):
+                for row in (row for row in these if row not in those):
+                    print(f"{batch} #{first['n']} {sign} {described(row)}")
+    for name, total in sorted(totals.items()):
+        print(f"{name}: F1 {200 * total['same'] / max(total['both'], 1):.1f} of {total['both'] // 2}")
 
 
 def main() -> None:
-    commands = {"sheet": write_sheets, "check": check, "show": show, "compare": compare}
+    commands = {"sheet": write_sheets, "check": check, "show": show, "restore": restore}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--work", type=Path, default=Path(tempfile.gettempdir(), "labelling"))
     chosen = parser.add_subparsers(dest="command", required=True)
     chosen.add_parser("draw").add_argument("data", nargs="?", default=os.environ.get("TAGMILL_DATA", "."))
-    for name in commands:
-        chosen.add_parser(name).add_argument("batch")
+    for name in (*commands, "compare"):
+        chosen.add_parser(name).add_argument("batches", nargs="+", metavar="batch")
     options = parser.parse_args()
     if options.command == "draw":
         draw(Path(options.data), options.work)
+    elif options.command == "compare":
+        compare(options.work, *options.batches)
     else:
-        commands[options.command](options.work, options.batch)
+        for batch in options.batches:
+            commands[options.command](options.work, batch)
 
 
 if __name__ == "__main__":
