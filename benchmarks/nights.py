@@ -24,8 +24,16 @@ CORPORA = {
     "Wikipedia": "pretrain-text/wikipedia-en2018-0[01].jsonl.xz",
     "Business news": "business-text/**/*.jsonl.xz",
 }
-FILES, ROUNDS = 100, 5
+FILES, ROUNDS, REPEATS = 100, 5, 8
 STORED, NIGHTLY = 10_000_000, 1000
+
+
+def lines_of(file: Path) -> list[bytes]:
+    return lzma.decompress(file.read_bytes()).splitlines(True)
+
+
+def varied(line: bytes, word: str) -> bytes:
+    return line.replace(b'"text": "', f'"text": "{word}. '.encode(), 1)
 
 
 def write_corpus(folder: Path, lines: list[bytes]) -> Path:
@@ -35,15 +43,13 @@ def write_corpus(folder: Path, lines: list[bytes]) -> Path:
     return folder
 
 
-def measure_corpus(lines: list[bytes], folder: Path, release: dict[str, str]) -> None:
+def measure_corpus(lines: list[bytes], folder: Path, release: dict[str, str], rounds: int) -> None:
     corpus = write_corpus(folder / "corpus", lines)
-    pairs = [
-        (
-            run_tagmill("annotate", corpus, environment=release).seconds,
-            run_tagmill("annotate", corpus).seconds,
-        )
-        for _ in range(ROUNDS)
-    ]
+    pairs = []
+    for _ in range(rounds):
+        shutil.rmtree(folder / "output", ignore_errors=True)
+        theirs = run_tagmill("annotate", corpus, output=folder / "output", environment=release)
+        pairs.append((theirs.seconds, run_tagmill("annotate", corpus).seconds))
     first, ratios = median(ours for _, ours in pairs), sorted(ours / theirs for theirs, ours in pairs)
     print(
         f"  a first run: {first:.1f} s, {median(ratios):.3f} times the release's "
@@ -58,7 +64,6 @@ def measure_corpus(lines: list[bytes], folder: Path, release: dict[str, str]) ->
         )
         print(f"  {what}: {run.seconds / first:.1%} of a first run")
 
-    run_tagmill("annotate", corpus, output=folder / "output", environment=release)
     night("migrating the release's folder")
     night("with nothing to do")
     for file in sorted(corpus.iterdir()):
@@ -70,7 +75,7 @@ def measure_corpus(lines: list[bytes], folder: Path, release: dict[str, str]) ->
     (corpus / "all.jsonl").write_bytes(b"".join(lines))
     night("after all were joined")
     with (corpus / "all.jsonl").open("ab") as file:
-        file.writelines(line.replace(b'"text": "', b'"text": "Again. ') for line in lines[::100])
+        file.writelines(varied(line, "Again") for line in lines[::100])
     night("after 1% was appended", len(lines[::100]))
 
 
@@ -142,12 +147,15 @@ def main(data: Path) -> None:
         write_stories(tiny := Path(name, "tiny.jsonl"), 0, 1)
         for environment in (release, None):  # Each compiles what it lacks.
             run_tagmill("annotate", tiny, environment=environment)
-        for title, pattern in CORPORA.items():
-            files = sorted(data.glob(pattern))
-            lines = [line for file in files for line in lzma.decompress(file.read_bytes()).splitlines(True)]
+        corpora = {
+            title: [line for file in sorted(data.glob(pattern)) for line in lines_of(file)]
+            for title, pattern in CORPORA.items()
+        }
+        repeated = [varied(line, f"Day {n}") for n in range(REPEATS) for line in corpora["Business news"]]
+        for title, lines in (corpora | {f"The news, varied {REPEATS} times": repeated}).items():
             print(f"{title}: {len(lines):,} documents, {sum(map(len, lines)) / 1e6:.0f} MB in {FILES} files")
             with tempfile.TemporaryDirectory() as folder:
-                measure_corpus(lines, Path(folder), release)
+                measure_corpus(lines, Path(folder), release, 1 if lines is repeated else ROUNDS)
         measure_large_folder(Path(name))
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from tagmill.model.base.errors import InputError
 from tagmill.model.runtime.devices import require_gpu
 from tagmill.model.stored.folder import load_model
+from tagmill.model.stored.selection import BUNDLED
 from tagmill.pipelines.annotation.committing import commit, publish
 from tagmill.pipelines.annotation.dry_run import work_to_do
 from tagmill.pipelines.annotation.indexing import process_indexing, ship_known, stored_shards
@@ -98,7 +99,8 @@ def _execute(
 def _begin(job: Job, planned: Run) -> None:
     folder, may_annotate = planned.folder, planned.plan.reads or planned.backfills
     for model in job.selection.models if may_annotate else ():
-        load_model(model.folder)  # A damaged one must stop the run while the folder is still complete.
+        if model.folder != BUNDLED.resolve():
+            load_model(model.folder)  # A damaged one must stop the run while the folder is still complete.
     shut_out_releases(folder)
     if may_annotate or planned.plan.failures:
         folder.mark_complete(False)

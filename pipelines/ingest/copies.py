@@ -15,36 +15,46 @@ FROM touched JOIN sources USING (source);
 CREATE VIEW described_records AS FROM described WHERE NOT is_reject;
 """
 
-# A record with no id may be a copy only within a stretch of known ones. Its input's ends are evidence too.
+# A record with no id may be a copy only within a stretch of known ones. Its input's ends are evidence too,
+# and so is the tail that an append follows.
 _ELIGIBLE = """
 CREATE TABLE eligible AS
-WITH known AS (
-    SELECT *, ordinal - row_number() OVER (PARTITION BY source ORDER BY ordinal) AS stretch
-    FROM described_records
-    JOIN (SELECT hash, min(source) AS first FROM described_records WHERE is_original GROUP BY hash)
-        USING (hash)
-    WHERE is_arrival AND NOT is_derived AND first < source)
-SELECT record FROM known
+WITH tails AS (
+    SELECT record, count(*) FILTER (NOT is_arrival) OVER (PARTITION BY source ORDER BY record DESC) AS back,
+        min(ordinal) OVER (PARTITION BY source) - back AS ordinal
+    FROM records WHERE source IN (SELECT appended FROM holders) QUALIFY NOT is_arrival AND back <= 3
+), twins AS (
+    SELECT hash, min(if(is_arrival, source, -1)) AS first, min(source) <> max(source) AS is_shared
+    FROM described_records WHERE is_original GROUP BY hash
+), known AS (
+    FROM described_records JOIN twins USING (hash) WHERE is_arrival AND NOT is_derived AND first < source
+    UNION ALL
+    SELECT r.* REPLACE (tails.ordinal AS ordinal), twins.* EXCLUDE (hash)
+    FROM described_records r JOIN tails USING (record) JOIN twins USING (hash) WHERE is_shared)
+SELECT record
+FROM (SELECT *, ordinal - row_number() OVER (PARTITION BY source ORDER BY ordinal) AS stretch FROM known)
 WINDOW around AS (PARTITION BY source, stretch)
-QUALIFY id IS NOT NULL
+QUALIFY is_arrival AND (id IS NOT NULL
     OR (is_whole AND count(*) OVER around = documents)
     OR sum((NOT is_repeated)::INT + (ordinal = 0)::INT + (is_whole AND ordinal = documents - 1)::INT)
-        OVER around >= 3;
+        OVER around >= 3);
 """
 
 # One "Thanks!" is told from another by how far it lies from the nearest unrepeated text on either side.
 _CONTEXTS = """
 CREATE TABLE contexts AS
-WITH without_id AS (
-    SELECT record, hash,
-        max(record) FILTER (NOT is_repeated) OVER forwards AS earlier,
-        min(record) FILTER (NOT is_repeated) OVER backwards AS later
+WITH without_id AS MATERIALIZED (
+    SELECT record, hash, source, is_repeated, row_number() OVER (PARTITION BY source ORDER BY record) AS place
     FROM records WHERE id IS NULL
-    WINDOW forwards AS (PARTITION BY source ORDER BY record ROWS UNBOUNDED PRECEDING EXCLUDE CURRENT ROW),
-        backwards AS (PARTITION BY source ORDER BY record DESC ROWS UNBOUNDED PRECEDING EXCLUDE CURRENT ROW))
-SELECT near.record, near.hash, landmark.hash AS landmark, landmark.record - near.record AS distance
-FROM (SELECT record, hash, unnest([earlier, later]) AS neighbour FROM without_id) near
-JOIN records landmark ON landmark.record = neighbour
+), near AS (
+    SELECT record, hash, source, place, unnest([earlier, later]) AS neighbour FROM (
+        SELECT *, max(place) FILTER (NOT is_repeated) OVER forwards AS earlier,
+            min(place) FILTER (NOT is_repeated) OVER backwards AS later
+        FROM without_id
+        WINDOW forwards AS (PARTITION BY source ORDER BY place ROWS UNBOUNDED PRECEDING EXCLUDE CURRENT ROW),
+        backwards AS (PARTITION BY source ORDER BY place DESC ROWS UNBOUNDED PRECEDING EXCLUDE CURRENT ROW)))
+SELECT near.record, near.hash, landmark.hash AS landmark, neighbour - near.place AS distance
+FROM near JOIN without_id landmark ON landmark.source = near.source AND landmark.place = neighbour
 WHERE near.hash IN (SELECT hash FROM records GROUP BY hash HAVING count(*) > 2);
 """
 
@@ -59,7 +69,7 @@ SELECT new.record, old.record AS original
 FROM (FROM contexts JOIN keepers USING (record, hash)) new
 JOIN (FROM contexts JOIN described_records USING (record, hash) WHERE is_previous) old
     USING (hash, landmark, distance)
-WHERE old.source = new.own AND (is_eligible OR new.has_previous_bytes)
+WHERE old.source = new.own AND (is_eligible OR new.has_previous_bytes OR abs(distance) = 1)
 QUALIFY row_number() OVER (PARTITION BY new.record ORDER BY abs(distance), distance, old.record) = 1
     AND row_number() OVER (PARTITION BY old.record ORDER BY abs(distance), distance, new.record) = 1;
 
@@ -94,6 +104,18 @@ QUALIFY row_number() OVER (PARTITION BY record ORDER BY landmark IS NULL, abs(di
 DELETE FROM kept
 WHERE record IN (SELECT record FROM matches JOIN keepers USING (record) WHERE is_reinterpreted);
 INSERT INTO matches FROM kept ANTI JOIN matches USING (record);
+
+-- After a shuffle, copies that are left over take the documents that nothing else holds.
+INSERT INTO matches
+SELECT leftover.record, vacant.record
+FROM (
+    SELECT record, hash, row_number() OVER (PARTITION BY hash ORDER BY record) AS occurrence
+    FROM records SEMI JOIN eligible USING (record) ANTI JOIN matches USING (record)) leftover
+JOIN (
+    SELECT min(record) AS record, hash, row_number() OVER (PARTITION BY hash ORDER BY doc) AS occurrence
+    FROM described_records WHERE NOT is_arrival GROUP BY doc, hash
+    HAVING NOT bool_or(is_held AND NOT is_released OR record IN (SELECT original FROM matches))) vacant
+    USING (hash, occurrence);
 
 INSERT INTO matches
 SELECT record, min(record) OVER (PARTITION BY doc_key, hash) AS original FROM described_records

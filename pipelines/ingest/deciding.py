@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence, Set
+from datetime import datetime
 from functools import partial
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -10,10 +11,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tagmill.pipelines.ingest.change_set import ChangeSet, decide
-from tagmill.pipelines.ingest.ledger import LEDGER
+from tagmill.pipelines.ingest.known import sorted_starts
+from tagmill.pipelines.ingest.ledger import LEDGER, run_number
 from tagmill.pipelines.ingest.likeness import COMPARED_CHARACTERS
 from tagmill.pipelines.ingest.night import DocumentRef, Night
-from tagmill.pipelines.ingest.staging import record_batches
+from tagmill.pipelines.ingest.staging import SPOOL, record_batches
 from tagmill.pipelines.tables.database import database, fetched, scan
 from tagmill.pipelines.tables.folder import OutputFolder, ledger_name
 from tagmill.pipelines.tables.snapshot import StoredShard
@@ -31,7 +33,7 @@ class SavedChanges(NamedTuple):
 def decide_in(
     folder: OutputFolder, night: Night, stored: Sequence[StoredShard], staged: Sequence[StoredShard]
 ) -> tuple[ChangeSet, dict[str, SavedChanges]]:
-    if night.is_idle:
+    if night.only_adds and not _may_have_copies(folder, night, staged):
         return ChangeSet(continued=set()), {}
     with TemporaryDirectory() as copies, database(**_LIMITS) as db:
         for view, shards in (("stored", stored), ("staged", staged)):
@@ -39,6 +41,15 @@ def decide_in(
             (scan(db, names) if names else db.from_arrow(LEDGER.empty_table())).create_view(view)
         changes = decide(db, night, partial(_texts, folder, {s.name: s for s in (*stored, *staged)}))
         return changes, {shard: _saved(folder, rows) for shard, rows in changes.rows}
+
+
+def _may_have_copies(folder: OutputFolder, night: Night, staged: Sequence[StoredShard]) -> bool:
+    """Most nights have none, and so need neither DuckDB nor a second pass over the ledger."""
+    # A shard that an earlier run staged has not met this run's filter.
+    if any(SPOOL in s.files or run_number(datetime.fromisoformat(s.run)) != night.run for s in staged):
+        return True
+    starts = sorted_starts(folder, [shard.name for shard in staged])
+    return bool((starts[1:] == starts[:-1]).any())
 
 
 def _saved(folder: OutputFolder, changes: pa.RecordBatchReader) -> SavedChanges:

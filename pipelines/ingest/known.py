@@ -39,15 +39,19 @@ def save_erased(folder: OutputFolder, hashes: Collection[bytes]) -> None:
     folder.save(_TOMBSTONES, _Tombstones(hashes=sorted(hashes)))
 
 
-def ship_filter(folder: OutputFolder, run: str, shards: Sequence[str]) -> None:
-    """Leave the starts of the records' hashes, sorted. A false hit only puts off a record's annotation."""
+def sorted_starts(folder: OutputFolder, shards: Sequence[str]) -> np.ndarray:
+    """Return the first eight bytes of the hash of each record of some shards, after a zero."""
     ledgers = (read_ledger(folder, shard, ["superseded", "content"]) for shard in shards)
-    starts = np.concatenate(
-        [np.zeros(1, np.uint64), *(_starts(pc.coalesce(*rows.columns)) for rows in ledgers)]
-    )
+    parts = (_starts(pc.coalesce(*rows.columns)) for rows in ledgers)
+    starts = np.concatenate([np.zeros(1, np.uint64), *parts])
     starts.sort()
+    return starts
+
+
+def ship_filter(folder: OutputFolder, run: str, shards: Sequence[str]) -> None:
+    """A false hit only puts off a record's annotation."""
     with folder.temporary_file() as path:
-        starts.tofile(path)
+        sorted_starts(folder, shards).tofile(path)
         folder.move_in(path, shipped_name(run, "filter"))
 
 

@@ -63,8 +63,10 @@ class Night:
     had_unique_ids: bool = False  # whether the stored documents' ids are known to be unique
 
     @property
-    def is_idle(self) -> bool:
-        has_news = (
-            self.arrivals or self.erased or self.lost_shards or (self.unique_ids and not self.had_unique_ids)
-        )
-        return not (has_news or any(holder.is_gone or holder.is_prunable for holder in self.holders))
+    def only_adds(self) -> bool:
+        """Tell whether nothing can change but through a copy among the arrivals' records."""
+        is_due = self.erased or self.lost_shards or self.has_refused
+        compares_ids = self.unique_ids and (self.arrivals or not self.had_unique_ids)
+        rereads = any(arrival.previous is not None for arrival in self.arrivals)
+        may_remove = any(holder.is_gone or holder.is_prunable for holder in self.holders)
+        return not (is_due or compares_ids or rereads or may_remove)

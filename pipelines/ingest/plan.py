@@ -120,10 +120,10 @@ def plan_reads(snapshot: Snapshot, survey: Survey, reading: ReadOptions, options
         if read:
             plan.reads[name] = read
     plan.failures, plan.warnings, plan.skipped = judge_problems(problems, survey.inputs, numbers.keys())
+    _find_moves(plan, survey)
     if options.limit:
         _only_add(plan)
         return plan
-    _find_moves(plan, survey)
     reread = [plan.inputs[r.previous] for r in plan.reads.values() if r.previous is not None and r.inspection]
     check_no_option_is_dropped([] if options.overwrite else reread, reading)
     _find_prunable(plan, survey, survey.inputs.files.keys() - problems.keys(), options.prune)
@@ -181,7 +181,7 @@ def _of_stored(
 
 def _only_add(plan: Plan) -> None:
     """A preview reads only new files, appended lines, and more of its own excerpts."""
-    left = []
+    plan.gone, left = set(), []
     for name, read in list(plan.reads.items()):
         if read.previous is None:
             continue

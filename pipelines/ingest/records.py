@@ -2,7 +2,8 @@
 
 The steps work on tables of one DuckDB connection, which spills to disk what does not fit its memory.
 A *source* is an input as the ledger has it (a holder), or as it has just been read (an arrival). Sources are
-numbered holders first, and records by their source and place, so the lower number is the earlier.
+numbered holders first, and stored records before arriving ones, so the lower number is the earlier. The
+records that stay before an append count among its arrival's.
 """
 
 from collections.abc import Iterable, Sequence, Set
@@ -30,6 +31,10 @@ UNION FROM erased
 UNION SELECT content FROM stored WHERE coalesce(superseded, content) IN (SELECT content FROM arrived)
 """
 _OF_RELEASED = "SELECT content FROM stored JOIN releases USING (input) WHERE is_held AND piece >= start"
+_OF_TAILS = """
+(SELECT content FROM stored JOIN releases USING (input) WHERE is_held AND piece < start AND NOT is_reject
+QUALIFY row_number() OVER (PARTITION BY input ORDER BY piece DESC, position DESC) <= 3)
+"""
 _OF_REREAD_IDS = """
 SELECT content FROM stored SEMI JOIN releases USING (input)
 WHERE id IN (SELECT id FROM arrived WHERE is_reread)
@@ -46,9 +51,11 @@ SELECT *, min(record) OVER (PARTITION BY shard, doc_key) AS doc,
     count(*) OVER (PARTITION BY source, hash, is_held) > 1 AS is_repeated
 FROM (
     SELECT *, coalesce(superseded, content) AS hash, ordinal IS NOT NULL AS is_arrival,
-        row_number() OVER (ORDER BY source, is_reject, is_held DESC, piece, position, doc_key) AS record
+        row_number() OVER (ORDER BY is_arrival, source, is_reject, is_held DESC, piece, position, doc_key)
+            AS record
     FROM (
-        SELECT stored.* EXCLUDE (sentences, tokens, language), source
+        SELECT stored.* EXCLUDE (sentences, tokens, language),
+            if(is_held AND piece < start, appended, source) AS source
         FROM stored SEMI JOIN affected USING (content) JOIN holders USING (input)
         UNION ALL BY NAME
         SELECT * EXCLUDE (is_reread, is_derived) FROM arrived SEMI JOIN affected USING (content)));
@@ -83,6 +90,8 @@ def find_affected(db: "DuckDBPyConnection", night: Night) -> int:
     if releases:
         load(db, "releases", releases.items(), "input start")
         queries += [_OF_RELEASED, _OF_REREAD_IDS]
+    if any(releases.values()):
+        queries.append(_OF_TAILS)
     if prunable:
         load(db, "prunable", zip(prunable), "input")
         queries.append(_OF_PRUNABLE)
@@ -97,9 +106,10 @@ def find_affected(db: "DuckDBPyConnection", night: Night) -> int:
 
 
 def load_records(db: "DuckDBPyConnection", night: Night) -> None:
-    load(
-        db, "holders", ((source, holder.input) for source, holder in enumerate(night.holders)), "source input"
-    )
+    arrivals = enumerate(night.arrivals, len(night.holders))
+    appends = {arrival.previous: (source, arrival.start) for source, arrival in arrivals if arrival.start}
+    rows = ((n, each.input, *appends.get(each.input, (None, 0))) for n, each in enumerate(night.holders))
+    load(db, "holders", rows, "source input appended start")
     db.execute(_RECORDS)
     # What a killed run has staged is no earlier than what this one has.
     db.execute("UPDATE touched SET run = ? WHERE is_arrival", [night.run])

@@ -73,15 +73,10 @@ def survey(
     if limit:
         found = _preview(inputs, {name: stored[name] for name in inputs.files.keys() - names}, options, limit)
     else:
-        stores = {_store_of(name) for name in inputs.files}
-        unlisted = (
-            each
-            for each in snapshot.inputs.values()
-            if each.name not in inputs.files
-            and (prune or (each.state == "present" and _store_of(each.name) in stores))
-        )
-        absences = find_absences(unlisted, inputs.roots)
-        found = Survey(inputs=inputs, findings=inspect_files(inputs, names, options), absences=absences)
+        found = Survey(inputs=inputs, findings=inspect_files(inputs, names, options))
+    stores = {_store_of(name) for name in inputs.files}
+    unlisted = [each for each in snapshot.inputs.values() if each.name not in inputs.files]
+    sought = (e for e in unlisted if prune or (e.state == "present" and _store_of(e.name) in stores))
     known = {
         name: each for name, each in found.findings.items() if name in stored and isinstance(each, Inspection)
     }
@@ -92,6 +87,7 @@ def survey(
     return replace(
         found,
         prefixes={name: prefix for name, prefix in zip(known, prefixes, strict=True) if prefix},
+        absences=find_absences(sought, inputs.roots),
         mounts={folder: mount_point(folder) for folder in inputs.folders},
     )
 

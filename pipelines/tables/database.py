@@ -31,13 +31,13 @@ def database(**settings: str | bool) -> Iterator["DuckDBPyConnection"]:
             yield connection
 
 
-def scan(connection: "DuckDBPyConnection", names: Sequence[str], **options: Any) -> "DuckDBPyRelation":
+def scan(connection: "DuckDBPyConnection", names: Sequence[str]) -> "DuckDBPyRelation":
     """Return the rows of some Parquet files. DuckDB opens plain local ones itself, which is faster."""
     if not all(map(_PLAIN_PATH.fullmatch, names)):
         if not connection.filesystem_is_registered(_PROTOCOL):
             connection.register_filesystem(_file_system()())
         names = [f"{_PROTOCOL}://{name.encode(errors='surrogateescape').hex()}" for name in names]
-    return connection.read_parquet(list(names), hive_partitioning=False, **options)
+    return connection.read_parquet(list(names), hive_partitioning=False)
 
 
 def fetched(names: Sequence[str], folder: str) -> list[str]:

@@ -1,7 +1,6 @@
 """A shard's Parquet files, written in row groups of bounded size."""
 
 import json
-import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -9,10 +8,11 @@ from typing import BinaryIO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from zlib_ng import zlib_ng
 
 from tagmill.model.annotations.schema import METADATA_KEY, SCHEMA_VERSION
 from tagmill.pipelines.tables.folder import OutputFolder, pending_name
-from tagmill.pipelines.tables.schema import leaves, schema_id
+from tagmill.pipelines.tables.schema import TABLES, leaves, schema_id
 from tagmill.pipelines.tables.snapshot import TableFile
 
 _ROW_GROUP_BYTES = 16 << 20  # of Arrow's; a word is stored once a row group
@@ -50,7 +50,7 @@ class TableWriter:
             path,
             self._schema,
             compression="zstd",
-            compression_level=1,
+            compression_level=1 if stamp["table"] in TABLES else -30,  # Others last only for the run.
             use_dictionary=[name for name in columns if {name, name.rpartition(".")[2]} & _REPETITIVE],
             column_encoding={name: _ENCODINGS[kind] for name, kind in columns.items() if kind in _ENCODINGS},
             write_statistics=[
@@ -105,5 +105,5 @@ def writing_tables(
 def crc32_of(file: BinaryIO) -> int:
     crc32 = 0
     while data := file.read(1 << 20):
-        crc32 = zlib.crc32(data, crc32)
+        crc32 = zlib_ng.crc32(data, crc32)
     return crc32

@@ -1,14 +1,15 @@
 """Compressed files, known by their first bytes."""
 
 import bz2
-import gzip
 import lzma
 import re
 import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
+
+from zlib_ng import gzip_ng, zlib_ng
 
 from tagmill.model.base.errors import cause_of
 from tagmill.pipelines.sources.layout import DamagedFileError
@@ -24,6 +25,7 @@ _SIGNATURES = {
     "xz": re.compile(rb"\xfd7zXZ\x00"),
     "zstd": re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"),
 }
+_DAMAGE: tuple[Any, ...] = OSError, zlib.error, zlib_ng.error, lzma.LZMAError, zstd.ZstdError
 _ZSTD_WINDOW_LOG = 31  # as `zstd --long=31` writes
 
 
@@ -35,7 +37,7 @@ def decompressed(file: BinaryIO, compression: str | None) -> BinaryIO:
     """Open the content of a file that is positioned at its start."""
     match compression:
         case "gzip":
-            return cast(BinaryIO, gzip.GzipFile(fileobj=file, mode="rb"))
+            return cast(BinaryIO, gzip_ng.GzipNGFile(fileobj=file, mode="rb"))
         case "bzip2":
             return cast(BinaryIO, bz2.BZ2File(file))
         case "xz":
@@ -49,7 +51,7 @@ def decompressed(file: BinaryIO, compression: str | None) -> BinaryIO:
 @contextmanager
 def reporting_damage(*kinds: type[Exception]) -> Iterator[None]:
     """Tell damaged data, which every decompressor reports differently, from a failing disk."""
-    damage: tuple[type[Exception], ...] = (OSError, zlib.error, lzma.LZMAError, zstd.ZstdError, *kinds)
+    damage: tuple[type[Exception], ...] = (*_DAMAGE, *kinds)
     try:
         yield
     except EOFError:

@@ -2,6 +2,8 @@ import os
 
 import pytest
 
+from tagmill.pipelines.sinks import parquet
+
 
 @pytest.fixture
 def corpus(tmp_path):
@@ -14,5 +16,7 @@ def out(tmp_path):
 
 
 @pytest.fixture(autouse=True)
-def no_power_cuts(monkeypatch):
+def no_waiting(monkeypatch):
+    """There are no power cuts here, and no other readers."""
+    monkeypatch.setattr(parquet, "GRACE_SECONDS", 0)
     monkeypatch.setattr(os, "fsync", lambda _: None)

@@ -75,7 +75,6 @@ def test_editing_the_neighbour_of_a_repeated_text_changes_no_other_document(tmp_
     assert [row["text"] for row in before if row not in after] == ["Tea two."]
 
 
-@pytest.mark.xfail(strict=True, reason="appended lines are matched without the lines before them")
 @pytest.mark.parametrize(
     ("start", "line"),
     [(jsonl("One.", "Two.", "Three."), jsonl("Four.")), (news(3), news(1))],
@@ -90,7 +89,6 @@ def test_an_appended_line_stands_once_if_a_copy_of_the_file_has_it_too(tmp_path,
     assert len(rows(tmp_path / "out", "documents")) == 4
 
 
-@pytest.mark.xfail(strict=True, reason="a preview takes the moved files for new inputs")
 def test_a_preview_does_not_hide_that_a_folder_was_renamed(tmp_path):
     write(tmp_path / "old/a", news(3))
     run_job(tmp_path / "old", tmp_path / "out")
@@ -100,7 +98,6 @@ def test_a_preview_does_not_hide_that_a_folder_was_renamed(tmp_path):
     assert ids(tmp_path / "out") == [0, 1, 2]
 
 
-@pytest.mark.xfail(strict=True, reason="a repeated text is known by its neighbours in their first order")
 def test_repeated_texts_stand_once_after_files_are_joined_and_reversed(tmp_path):
     first, second = ([f"{name} one.", "Thanks!", f"{name} two."] for name in ("Rye", "Tea"))
     parts = write(tmp_path / "in/a", jsonl(*first)), write(tmp_path / "in/b", jsonl(*second))

@@ -1,7 +1,6 @@
 """Random nights, against a model of which records the tables should hold. Its parts are in nights/."""
 
 import json
-import os
 import random
 import subprocess
 import sys
@@ -9,7 +8,6 @@ import sys
 import pytest
 
 import tagmill
-from tagmill.pipelines.sinks import parquet
 from tests.clouds import S3, running
 from tests.manual import ROOT
 from tests.pipelines.annotation.nights.inputs import File, Inputs
@@ -18,20 +16,11 @@ from tests.pipelines.annotation.nights.simulation import Nights
 from tests.spark import needs_java
 
 slow = pytest.mark.slow
-# Their faults are reduced in test_moved_records.py.
-FAILING = dict.fromkeys([11, 35, 80], (pytest.mark.xfail(reason="an appended copy is doubled"),))
 
 
-@pytest.fixture
-def no_waiting(monkeypatch):
-    monkeypatch.setattr(os, "fsync", lambda _: None)
-    monkeypatch.setattr(parquet, "GRACE_SECONDS", 0)
-
-
-@pytest.mark.usefixtures("no_waiting")
 @pytest.mark.parametrize(
     ("seed", "steps"),
-    [(0, 150), *(pytest.param(seed, 125, marks=[slow, *FAILING.get(seed, ())]) for seed in range(1, 81))],
+    [(0, 150), *(pytest.param(seed, 125, marks=slow) for seed in range(1, 81))],
 )
 def test_the_tables_follow_the_model(tmp_path, seed, steps):
     share_of_runs = 0.13 if seed == 0 else 0.2 if seed % 5 == 0 else 0.07
@@ -54,8 +43,9 @@ def test_the_tables_follow_the_model_on_a_cluster(tmp_path, engine):
 
 
 @slow
-def test_a_reader_in_a_loop_never_gets_a_wrong_count(tmp_path):
+def test_a_reader_in_a_loop_never_gets_a_wrong_count(tmp_path, monkeypatch):
     """Most nights only add a file, so that small shards gather and are compacted."""
+    monkeypatch.undo()  # The old folders must stay for a moment.
     inputs, disk, out, stop = Inputs(random.Random(0)), Disk(tmp_path), tmp_path / "out", tmp_path / "stop"
     files, right, compactions = {}, set(), 0
 

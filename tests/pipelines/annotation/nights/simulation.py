@@ -198,8 +198,8 @@ class Nights:
 
     def preview(self):
         """It only adds rows, and the next run ends as if there had been none."""
-        if self.unique_ids or self.layers != self.stored_layers or self.oracle.renamed:
-            return  # It would settle no ids, mix layers, or hide the move: see test_moved_records.py.
+        if self.unique_ids or self.layers != self.stored_layers:
+            return  # A preview leaves ids and other layers to the full run.
         files, limit = self.write_inputs(), self.random.randint(1, 30)
         self.annotate(limit=limit)
         tables, stored = checks.by_tagmill(self.output), self.oracle.stored
