@@ -28,6 +28,8 @@ from tests.kills import killed_at
 from tests.manual import ROOT
 from tests.spark import needs_java
 
+pytestmark = pytest.mark.slow
+
 INPUTS = ["in/again.gz", "in/late", "in/monday", "in/sunday", "in/tuesday"]
 SHARD_BYTES = 300
 EDITED = "Ada sold tea in Oslo."
@@ -112,17 +114,12 @@ def root(request, tmp_path, monkeypatch):
             yield f"{cloud.url}/nights"
 
 
-def slow(*values):
-    return [pytest.param(value, marks=pytest.mark.slow) for value in values]
-
-
-@pytest.mark.parametrize("root", ["memory", *slow("s3", "gcs")], indirect=True)
+@pytest.mark.parametrize("root", ["memory", "s3", "gcs"], indirect=True)
 def test_every_store_gives_the_same_rows(root, expected, tmp_path):
     three_nights(root, partial(on_engine, "local"))
     assert result(root, tmp_path) == expected
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("engine", ["beam", "template", pytest.param("spark", marks=needs_java)])
 def test_every_engine_gives_the_same_rows(engine, expected, tmp_path):
     command = [sys.executable, "-m", "tests.pipelines.storage.test_same_rows", tmp_path / "root", engine]
@@ -160,7 +157,6 @@ def repeating_each_step(is_killed, root, prune):
     take(template.finish)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("root", "is_killed"), [("disk", False), ("disk", True), ("s3", True)], indirect=["root"]
 )
