@@ -119,9 +119,10 @@ class ArrowAnnotator:
         return (self._annotated(whole, *pair, watch) for pair in zip(parts, tagged, strict=True))
 
     def tag(self, tokens: Tokens) -> dict[str, pa.Array]:
-        """Return the networks' columns for some sentences."""
+        """Return the columns of some sentences, of which there may be none."""
         pieces = tokens.parts() if len(tokens) else [tokens]
-        return _columns([tagged for piece in pieces for tagged in self._tag(piece, Stopwatch())])
+        columns = _columns([tagged for piece in pieces for tagged in self._tag(piece, Stopwatch())])
+        return columns_of(padded_rows(columns, SENTENCE, len(tokens.bounds) - 1))
 
     def _wants(self, language: str | None) -> bool:
         return self._language is None or language in (None, self._language)

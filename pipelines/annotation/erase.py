@@ -14,7 +14,7 @@ from tagmill.pipelines.annotation.committing import publish
 from tagmill.pipelines.annotation.preparing import Run
 from tagmill.pipelines.annotation.run import carry_out, index
 from tagmill.pipelines.engines.engine import Engine
-from tagmill.pipelines.ingest.known import erased_hashes, save_erased
+from tagmill.pipelines.ingest.known import check_tombstones, erased_hashes, save_erased
 from tagmill.pipelines.ingest.ledger import read_ledger
 from tagmill.pipelines.ingest.plan import Plan, RunOptions
 from tagmill.pipelines.ingest.repair import Repair
@@ -52,6 +52,7 @@ def _prepare(job: Job, engine: str) -> Run:
     folder = OutputFolder(job.output)
     committed = (found := folder.snapshot()) and publish(folder, found)
     snapshot, indexings, _ = open_for_run(folder, committed, job.options)
+    check_tombstones(folder, snapshot.tombstones)
     return Run(
         job=job,
         options=RunOptions(),

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from tagmill.model.base.errors import InputError, TagmillError
 from tagmill.pipelines.engines.engine import Engine
+from tagmill.pipelines.ingest.known import check_tombstones
 from tagmill.pipelines.ingest.options import check_no_layer_is_dropped
 from tagmill.pipelines.ingest.plan import Plan, RunOptions, plan_reads
 from tagmill.pipelines.ingest.repair import Repair, plan_repair
@@ -70,6 +71,7 @@ def prepare(job: Job, inputs: Inputs, options: RunOptions, committed: Snapshot |
     stale = [s for s in repair.snapshot.shards if s.settings != settings and s.name not in repair.frozen]
     if inputs.empty and (options.limit or options.prune or not stale):  # Only a backfill needs no input.
         raise InputError(inputs.empty[0])
+    check_tombstones(folder, 0 if options.overwrite else snapshot.tombstones)
     if not (options.overwrite or options.limit):
         check_no_layer_is_dropped(stale, job)
     found = survey(repair.snapshot, inputs, job.options, prune=options.prune, limit=options.limit)

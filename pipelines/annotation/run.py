@@ -68,11 +68,7 @@ def carry_out(planned: Run, engine: Engine) -> dict[str, Any]:
     ship_known(planned, stored)
     errors = _execute(planned, engine, process_shard, shards, "Reading", annotates=True)
     counters = dict(engine.counters)
-    try:
-        settlement = settle(planned, stored, errors)
-    except InputError:  # It has refused to take data away, so the tables are as they were.
-        planned.folder.mark_complete(planned.was_complete)
-        raise
+    settlement = settle(planned, stored, errors)
     annotates = any(rewrite.annotates for rewrite in settlement.rewrites)
     errors = _execute(planned, engine, process_rewrite, settlement.rewrites, "Rewriting", annotates)
     return commit(planned, settlement, errors, counters)

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from tagmill.model.base.digests import digest
+from tagmill.model.base.errors import InputError
 from tagmill.pipelines.annotation.preparing import Run, is_outdated
 from tagmill.pipelines.annotation.rewrites import Rewrite, Source
 from tagmill.pipelines.ingest.arrivals import arrivals_of, held_back, holders_of, inputs_after, inputs_as_read
@@ -71,7 +72,11 @@ def settle(run: Run, stored: Sequence[StoredShard], errors: Mapping[str, str]) -
             break
         faults = {name: f"{name}: {CUT_SHORT}" for name in accepted if plan.reads[name].number in changes.cut}
     updated = [plan.inputs[number] for number in changes.holders.get("updated", ())]
-    check_no_option_is_dropped([] if options.overwrite else updated, run.job.options)
+    try:
+        check_no_option_is_dropped([] if options.overwrite else updated, run.job.options)
+    except InputError:  # The tables stay as they were.
+        folder.mark_complete(run.was_complete)
+        raise
     inputs = inputs_after(plan, accepted, night.holders, changes, options.prune)
     everything = [*stored, *(each for receipt in used for each in _with_late(receipt.shard, changes))]
     return Settlement(

@@ -77,12 +77,27 @@ INSERT INTO kept
 SELECT new.record, old.record
 FROM (
     SELECT *, row_number() OVER (PARTITION BY source, hash ORDER BY record) AS occurrence
-    FROM keepers ANTI JOIN kept USING (record) WHERE is_eligible OR has_previous_bytes OR NOT is_repeated) new
+    FROM keepers ANTI JOIN kept USING (record) WHERE is_eligible) new
 JOIN (
     SELECT *, row_number() OVER (PARTITION BY source, hash ORDER BY record) AS occurrence
     FROM described_records r ANTI JOIN kept ON kept.original = r.record WHERE is_previous) old
     USING (hash, occurrence)
-WHERE old.source = new.own AND (is_eligible OR old.is_held);
+WHERE old.source = new.own;
+
+-- A lone record with no id is kept only if it still follows the same kept one. In a feed it may be a twin.
+INSERT INTO kept
+WITH placed AS (
+    SELECT record, source, own, hash, is_arrival, anchor,
+        last_value(anchor IGNORE NULLS) OVER (PARTITION BY source ORDER BY record) AS follows
+    FROM described_records
+    LEFT JOIN (SELECT record, original AS anchor FROM kept UNION ALL SELECT original, original FROM kept)
+        USING (record)
+    WHERE own IS NOT NULL AND (is_arrival OR is_released)
+), lone AS (
+    SELECT *, row_number() OVER (PARTITION BY source, hash, follows ORDER BY record) AS occurrence
+    FROM placed WHERE anchor IS NULL)
+SELECT new.record, old.record FROM lone new JOIN lone old USING (hash, occurrence)
+WHERE new.is_arrival AND old.source = new.own AND new.follows IS NOT DISTINCT FROM old.follows;
 """
 
 # Other records follow the earliest with their context, or else their occurrence. Another folder's go by key.

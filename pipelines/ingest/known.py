@@ -26,13 +26,16 @@ class _Tombstones:
 
 
 def erased_hashes(folder: OutputFolder) -> set[bytes]:
-    if not folder.exists(_TOMBSTONES):
-        return set()
-    if tombstones := folder.load(_TOMBSTONES, _Tombstones):
-        return set(tombstones.hashes)
-    raise InputError(
-        f"{folder}/{_TOMBSTONES} is damaged. Restore it, or delete it to read erased records again."
-    )
+    tombstones = folder.load(_TOMBSTONES, _Tombstones) if folder.exists(_TOMBSTONES) else None
+    return set(tombstones.hashes if tombstones else ())
+
+
+def check_tombstones(folder: OutputFolder, expected: int) -> None:
+    if expected and len(erased_hashes(folder)) < expected:
+        raise InputError(
+            f"{folder}/{_TOMBSTONES} is missing or damaged. Restore it, or annotate with --overwrite, "
+            "which lets erased records be read again."
+        )
 
 
 def save_erased(folder: OutputFolder, hashes: Collection[bytes]) -> None:

@@ -1,6 +1,7 @@
 """Find out how to read a file, from its first bytes."""
 
 import codecs
+import gzip
 import io
 import re
 from dataclasses import replace
@@ -78,7 +79,9 @@ def detect(name: str, file: BinaryIO, size: int, options: ReadOptions, *, named:
 def _read_head(file: BinaryIO, layout: Layout, size: int) -> bytes:
     """Read the first bytes of the content. Damage further in is for the worker to report."""
     file.seek(0)
-    stream = cast(io.BufferedIOBase, decompressed(file, layout.compression))
+    # zlib-ng reads on into the next member, and would lose what lies before damage there.
+    content = gzip.GzipFile(fileobj=file, mode="rb") if layout.compression == "gzip" else None
+    stream = cast(io.BufferedIOBase, content or decompressed(file, layout.compression))
     parts, total = list[bytes](), 0
     try:
         with reporting_damage():

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -122,7 +123,7 @@ def test_the_demo_answers_its_question(tmp_path):
         [sys.executable, ROOT / "docs/demo.py", "build/demo"], cwd=tmp_path, text=True
     )
     assert "106 written" in shown
-    answers = [[cell.strip() for cell in line.split("│")[1:-1]] for line in shown.splitlines()]
+    answers = [re.split(" {2,}", line) for line in shown.splitlines()]
     assert ["1967", "Kenji Tomiki", "Shodokan Aikido"] in answers
 
 

@@ -31,7 +31,7 @@ class Headlines(stages.Stage):
         found = [[] for _ in batch.texts]
         titles = tokenize([title or "" for title in batch.titles])
         for place, tokens in {"title": titles, "end": last_ending_in_a_name(batch.tokens)}.items():
-            entities = batch.tag(tokens)["entities"].to_pylist() if len(tokens) else []
+            entities = batch.tag(tokens)["entities"].to_pylist()
             for text, spans in zip(tokens.text_of_sentence, entities, strict=True):
                 found[text] += [{"place": place, "name": s["text"], "label": s["label"]} for s in spans]
         return {"headlines": pa.array(found, pa.list_(ROW))}

@@ -76,6 +76,17 @@ def test_what_a_failed_run_left_is_erased_too(corpus, out):
     assert (traces(out), (out / "_SUCCESS").exists()) == ([], False)
 
 
+def test_a_run_stops_if_the_tombstones_are_lost(corpus, out):
+    run_job(write(corpus / "a", news(1) + jsonl(SECRET)), out)
+    tagmill.erase(out, doc_id=7)
+    (out / "_erased").unlink()
+    (corpus / "a").rename(corpus / "b")
+    with pytest.raises(tagmill.InputError, match="_erased is missing or damaged"):
+        run_job(corpus, out)
+    run_job(corpus, out, overwrite=True)
+    assert ids(out) == [0, 7]
+
+
 def test_an_unknown_id_is_named(corpus, out, caplog):
     run_job(write(corpus / "a", news(1)), out)
     assert tagmill.erase(out, doc_id=["0", "9"])["documents"]["erased"] == 1

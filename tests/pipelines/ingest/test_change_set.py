@@ -128,7 +128,8 @@ def test_a_copy_stands_once(before, read, expected):
         ("p q", "q r", "p q r"),
         ("thanks p q r", "thanks s t u", "p q r s t u thanks thanks"),
         ("p ok q ok r", "r ok ok q p", "p q r ok ok"),
-        ("p ok q r s t", "q r s t u ok v", "p q r s t u v ok"),
+        ("p ok q r s t", "q r s t u ok v", "p q r s t u v ok ok"),
+        ("p q ok r s t", "p x ok y s t", "p x ok y s t"),
     ],
 )
 def test_only_a_new_version_replaces_a_document(old, new, expected):
