@@ -24,7 +24,7 @@ CORPORA = {
     "Wikipedia": "pretrain-text/wikipedia-en2018-0[01].jsonl.xz",
     "Business news": "business-text/**/*.jsonl.xz",
 }
-FILES, ROUNDS, REPEATS = 100, 5, 8
+FILES, ROUNDS, REPEATS = 100, 5, 6
 STORED, NIGHTLY = 10_000_000, 1000
 
 

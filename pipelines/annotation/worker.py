@@ -119,11 +119,13 @@ class _Sorter:
     def _sort(self, reads: Sequence[PieceRead], documents: Sequence[SourceDocument]) -> Iterator[Batch]:
         columns = source_columns(documents, [read.piece.file.name for read in reads])
         columns |= record_hashes(columns)
-        contents = columns["content"].to_pylist()
+        contents, fields = columns["content"].to_pylist(), columns["fields"].to_pylist()
         is_kept = np.array([content not in self._erased for content in contents])
         keys, positions = list[str](), list[int]()
-        for read, document, content, kept in zip(reads, documents, contents, is_kept.tolist(), strict=True):
-            keys.append(document_key(self._prefixes[read.piece.file.name], document, content))
+        for read, document, kept, *hashes in zip(
+            reads, documents, is_kept.tolist(), contents, fields, strict=True
+        ):
+            keys.append(document_key(self._prefixes[read.piece.file.name], document, *hashes))
             positions.append(read.counts.written)
             read.counts.written += kept
             if not kept:

@@ -45,7 +45,7 @@ def save_erased(folder: OutputFolder, hashes: Collection[bytes]) -> None:
 def sorted_starts(folder: OutputFolder, shards: Sequence[str]) -> np.ndarray:
     """Return the first eight bytes of the hash of each record of some shards, after a zero."""
     ledgers = (read_ledger(folder, shard, ["superseded", "content"]) for shard in shards)
-    parts = (_starts(pc.coalesce(*rows.columns)) for rows in ledgers)
+    parts = (_starts(part) for rows in ledgers for part in pc.coalesce(*rows.columns).chunks)
     starts = np.concatenate([np.zeros(1, np.uint64), *parts])
     starts.sort()
     return starts
@@ -72,10 +72,10 @@ class KnownRecords:
         return np.asarray(self._starts.take(self._starts.searchsorted(starts), mode="clip") == starts)
 
 
-def _starts(hashes: pa.Array | pa.ChunkedArray) -> np.ndarray:
+def _starts(hashes: pa.Array) -> np.ndarray:
     if not len(hashes):
         return np.zeros(0, np.uint64)
-    hashes = pa.chunked_array([hashes]).cast(HASH).combine_chunks()
+    hashes = hashes.cast(HASH)
     return np.ndarray(
         len(hashes), np.uint64, hashes.buffers()[1], hashes.offset * HASH_BYTES, HASH_BYTES
     ).copy()

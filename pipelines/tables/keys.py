@@ -21,11 +21,12 @@ _NULL = "\x15"
 Columns = dict[str, pa.Array]
 
 
-def document_key(prefix: str, document: SourceDocument, content: bytes) -> str:
-    """One that comes from another output folder keeps the key that it has there."""
-    return (
-        document.origin.doc_key if document.origin else f"{prefix}-{document.place.key}-{content[:6].hex()}"
-    )
+def document_key(prefix: str, document: SourceDocument, content: bytes, fields: bytes) -> str:
+    """With no id, the other fields tell today's "Thanks!" from a pruned one that lay at the same place."""
+    if document.origin:  # It keeps the key that it has in another output folder.
+        return document.origin.doc_key
+    hashes = content[:6] + (fields[:3] if document.doc_id is None else b"")
+    return f"{prefix}-{document.place.key}-{hashes.hex()}"
 
 
 def text_hashes(texts: pa.StringArray) -> pa.Array:

@@ -187,6 +187,14 @@ def test_a_twin_at_an_old_documents_place_gets_a_key_of_its_own(corpus, out):
     assert len({row["doc_key"] for row in rows(out, "sentences") if row["text"] == "Thanks!"}) == 2
 
 
+def test_a_pruned_documents_key_does_not_pass_to_a_later_twin(corpus, out):
+    keys = []
+    for first in ({"text": "Thanks!", "by": "Ada"}, "Rain fell.", {"text": "Thanks!", "by": "Mia"}):
+        run_job(write(corpus / "log", jsonl(first)), out, prune=True)
+        keys += [row["doc_key"] for row in rows(out, "documents")]
+    assert len(set(keys)) == 3
+
+
 def test_a_file_that_moves_to_another_partition_gets_its_new_field(corpus, out):
     run_job(write(corpus / "desk=grain/a", news(2)).parent.parent, out)
     (corpus / "desk=grain").rename(corpus / "desk=oil")

@@ -249,13 +249,21 @@ class Crash(BaseException):
 @pytest.mark.slow
 @pytest.mark.parametrize("fault", [Crash(), OSError(errno.ENOSPC, "No space left")])
 def test_a_fault_at_any_step_leaves_each_table_before_or_after(corpus, out, tmp_path, monkeypatch, fault):
-    for name, content in {"big": news(8), "gone": news(1, 20), "small": news(1, 21)}.items():
+    for name, content in {"big": news(5), "gone": news(1, 20), "small": news(1, 21)}.items():
         write(corpus / name, content)
-    run_job(corpus, tmp_path / "old", shard_bytes=200)
+    run_job(corpus, tmp_path / "old", shard_bytes=300)
     (corpus / "gone").unlink()
-    write(corpus / "big", news(10).replace("cost 3", "was 3"))
+    write(corpus / "big", news(6).replace("cost 3", "was 3"))
     write(corpus / "small", "\n" + news(2, 21))
     run_job(corpus, shutil.copytree(tmp_path / "old", tmp_path / "new"), prune=True)
+
+    def parts_of(folder):
+        """An error fails one input, and the others are committed."""
+        parts = [range(30)] if isinstance(fault, Crash) else [range(10), [20], [21, 22]]
+        tables = rows(folder, "documents"), rows(folder, "sentences")
+        return [[row for row in table if int(row["doc_id"]) in part] for table in tables for part in parts]
+
+    before, after = parts_of(tmp_path / "old"), parts_of(tmp_path / "new")
 
     def crashing(method):
         def step(*arguments):
@@ -272,11 +280,11 @@ def test_a_fault_at_any_step_leaves_each_table_before_or_after(corpus, out, tmp_
         with monkeypatch.context() as patch, suppress(Crash, OSError, TagmillError):
             for name in ("publish", "delete", *(["exchange"] if isinstance(fault, Crash) else [])):
                 patch.setattr(LocalStore, name, crashing(getattr(LocalStore, name)))
-            run_job(corpus, out, shard_bytes=300, prune=True)
+            run_job(corpus, out, shard_bytes=400, prune=True)
         if next(steps) <= crash_at:
             break
-        for table in ("documents", "sentences"):
-            assert rows(out, table) in (rows(tmp_path / "old", table), rows(tmp_path / "new", table))
-        run_job(corpus, out, shard_bytes=250, prune=True)
-        assert rows(out, "sentences") == rows(tmp_path / "new", "sentences")
+        for now, *either in zip(parts_of(out), before, after, strict=True):
+            assert now in either
+        run_job(corpus, out, shard_bytes=350, prune=True)
+        assert parts_of(out) == after
     assert crash_at > 25
