@@ -31,6 +31,7 @@ class Oracle:
         self.last_holders, self.all_holders = defaultdict(set), defaultdict(set)
         self.arrivals, self.copies = {}, Counter()  # for --unique-ids
         self.renamed = set()  # the inputs whose folder has been renamed since the last run
+        self.longest = Counter()  # the most records that any file of each base name has held
         self.runs = 0
 
     def bounds(self, files, prune):
@@ -105,7 +106,8 @@ class Oracle:
         surely, maybe = set(), set()
         for name in (name for name in files if self.has_rows(name, files)):
             new, pasts = self.unerased(files[name]), self.pasts[name]
-            surely |= set.intersection(*(edited(self.unerased(past), new) for past in pasts))
+            if self.is_surely_the_same_input(name, new):
+                surely |= set.intersection(*(edited(self.unerased(past), new) for past in pasts))
             for past in pasts:
                 if not is_new_file(self.unerased(past), new):
                     maybe |= displaced(past.records, files[name].records)
@@ -116,6 +118,13 @@ class Oracle:
             if any(record.origin in origins(file.records) and record not in file.records for file in moved):
                 maybe.add(record)
         return {record for record in surely if self.stored[record] == 1}, maybe
+
+    def is_surely_the_same_input(self, name, new):
+        """In a renamed folder, half of a file's records must be unchanged."""
+        once = {record for record, count in Counter(new).items() if count == 1}
+        kept = once.intersection(*(past.records for past in self.pasts[name]))
+        longest = max(self.longest[name.rpartition("/")[2]], len(new))
+        return name not in self.renamed or 2 * len(kept) >= longest
 
     def commit(self, files, stored, unique_ids, is_sure=True):
         """Take note of a run. If it is not sure, tagmill may have recorded any of the files, or none."""
@@ -136,7 +145,8 @@ class Oracle:
             self.last_holders[record] = names if is_sure else names | self.last_holders[record]
             self.all_holders[record] |= names
         for name in {*files, *self.pasts}:
-            file = files.get(name, NO_FILE)
+            file, base = files.get(name, NO_FILE), name.rpartition("/")[2]
+            self.longest = self.longest | Counter({base: len(file.records)})
             if not self.is_bad(name, file):
                 others = [] if is_sure and file.lines else self.pasts[name]
                 self.pasts[name] = [past for past in others if past.content != file.content] + [file]
@@ -191,6 +201,7 @@ class Oracle:
             return False
         pasts = [self.unerased(past) for past in self.pasts[name]]
         at_home = set.intersection(*(set(past) if is_same_file(past, records) else set() for past in pasts))
+        at_home = at_home if self.is_surely_the_same_input(name, records) else set()
         elsewhere = [set(self.unerased(other)) for each, other in sound.items() if each != name]
         stored = set(self.stored)
         for record in nameless:

@@ -224,6 +224,7 @@ class Nights:
         documents = self.tables["documents"]
         choices = [row for row in documents if not (row["doc_id"] or "").startswith(ANCHOR)]
         choices = [row for row in choices if row["text"] != THANKS]
+        choices.sort(key=lambda row: (row["text"], row["doc_id"] or ""))  # Files' names differ each time.
         chosen = self.random.sample(choices, min(len(choices), self.random.choice([1, 1, 3])))
         ids = [row["doc_id"] for row in chosen if row["doc_id"] and self.random.random() < 0.6]
         keys = [row["doc_key"] for row in chosen if row["doc_id"] not in ids]
